@@ -1,0 +1,42 @@
+PYTHON ?= python3
+DATA ?= ../shared/reference
+BIN := .venv/bin
+OLD := .venvs/tflite-runtime
+
+.PHONY: demo test test-tflite-runtime test-peers lint bench
+
+demo: .venv/.convert
+	$(BIN)/edgetask run hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english \
+		"What a lovely film" "The battery died after two days" "Not bad at all"
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+# The oldest libraries that we support, as on a 32-bit Raspberry Pi OS Bookworm.
+test-tflite-runtime: $(OLD)/.ready
+	$(OLD)/bin/pytest -m "not peers and not hub and not install"
+
+test-peers: .venv/.dev
+	$(BIN)/pytest -m peers
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.convert .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	@touch $@
+
+$(OLD)/.ready: tests/tflite-runtime.txt pyproject.toml
+	$(PYTHON) -m venv --clear $(OLD)
+	$(OLD)/bin/pip install --quiet -r tests/tflite-runtime.txt
+	$(OLD)/bin/pip install --quiet --no-deps --editable .
+	@touch $@
