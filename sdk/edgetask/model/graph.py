@@ -1,0 +1,98 @@
+"""The tensors and operators of a model, as plain values."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetask.model.operators import TYPE_BITS
+
+
+class Quantization(NamedTuple):
+    """real = scale * (stored - zero_point), with one pair in all or one for each of `axis`."""
+
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...] = (0,)
+    axis: int = 0
+
+    @classmethod
+    def uniform(cls, scale: float, zero_point: int = 0) -> "Quantization":
+        return cls((scale,), (zero_point,))
+
+    @property
+    def scale(self) -> float:
+        return self.scales[0]
+
+    @property
+    def zero_point(self) -> int:
+        return self.zero_points[0]
+
+
+class Tensor(NamedTuple):
+    """`signature` is `shape` with -1 where a size is free; `dtype` is NumPy's name, or "string"."""
+
+    number: int
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    signature: tuple[int, ...]
+    quantization: Quantization | None = None
+    buffer: int = 0
+    sparse: bool = False
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return (self.size * TYPE_BITS.get(self.dtype, 0) + 7) // 8
+
+    def describe(self) -> str:
+        return f"{self.name!r} ({self.dtype} {list(self.signature)})"
+
+    def dequantize(self, values: NDArray[np.generic]) -> NDArray[np.float32]:
+        """The real numbers that `values` of this tensor stand for."""
+        real = values.astype(np.float32, copy=False)
+        if self.quantization is None or values.dtype.kind not in "iu":
+            return real
+        scales, zero_points, axis = self.quantization
+        if len(scales) == 1:
+            return (real - np.float32(zero_points[0])) * np.float32(scales[0])
+        along = [-1 if i == axis else 1 for i in range(real.ndim)]
+        real -= np.array(zero_points, np.float32).reshape(along)
+        return real * np.array(scales, np.float32).reshape(along)
+
+
+class Operator(NamedTuple):
+    """`name` is the schema's, or a custom operator's own. An input of -1 is left out."""
+
+    name: str
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    version: int = 1
+    custom: bool = False
+    custom_options: bytes = b""
+
+
+class Graph(NamedTuple):
+    """One subgraph; operators and the `inputs` and `outputs` refer to tensors by number."""
+
+    tensors: tuple[Tensor, ...]
+    operators: tuple[Operator, ...]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+    def producers(self) -> dict[int, Operator]:
+        """The operator that writes each computed tensor."""
+        return {number: operator for operator in self.operators for number in operator.outputs}
+
+
+class Signature(NamedTuple):
+    """The names under which an exporter published the tensors of one subgraph."""
+
+    key: str
+    graph: int
+    inputs: dict[str, int]
+    outputs: dict[str, int]

@@ -1,0 +1,126 @@
+"""An opened and checked .tflite model."""
+
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetask.errors import ModelError
+from edgetask.model.checks import check_references, check_structure
+from edgetask.model.flatbuffer import FlatBufferError, PastEndError
+from edgetask.model.graph import Tensor
+from edgetask.model.graph_reader import read_contents
+from edgetask.model.metadata import ModelMetadata, SubGraphMetadata, TensorMetadata
+from edgetask.model.metadata_codec import BUFFER_NAME, decode_metadata
+from edgetask.model.packed import PackedFiles
+from edgetask.model.sniff import describe_non_model
+from edgetask.model.source import ModelSource, open_bytes
+
+
+class Model:
+    """The graph, metadata and packed files of a model. Its weights are not read.
+
+    `input_metadata` and `output_metadata` have one entry a tensor, blank where there is none.
+    """
+
+    def __init__(self, source: ModelSource, *, sha256: str | None = None, mmap: bool = True):
+        self.file = open_bytes(source, mapped=mmap)
+        self.name = self.file.name
+        try:
+            self._read(sha256)
+        except BaseException:
+            self.close()
+            raise
+
+    def _read(self, sha256: str | None) -> None:
+        if what := describe_non_model(self.file.data[:1024], self.name):
+            raise ModelError(f"Expected a .tflite model, but {self.name} is {what}")
+        if sha256 is not None:
+            self.file.check_sha256(sha256)
+        try:
+            self.contents = read_contents(self.file.data)
+            check_references(self.contents)
+        except FlatBufferError as error:
+            raise self._damaged(error) from None
+        self.graph = self.contents.graphs[0]
+        self.inputs = tuple(self.graph.tensors[number] for number in self.graph.inputs)
+        self.outputs = tuple(self.graph.tensors[number] for number in self.graph.outputs)
+        self.files = PackedFiles(self.file.data, self.contents.extent, self.name)
+        self.metadata = self._read_metadata()
+        described = self.metadata.subgraph_metadata if self.metadata else ()
+        self.graph_metadata = described[0] if described else SubGraphMetadata()
+        self.input_metadata = self._align(self.graph_metadata.input_tensor_metadata, "inputs")
+        self.output_metadata = self._align(self.graph_metadata.output_tensor_metadata, "outputs")
+
+    def _read_metadata(self) -> ModelMetadata | None:
+        number = self.contents.named_buffers.get(BUFFER_NAME)
+        if number is None:
+            return None
+        try:
+            return decode_metadata(self.file.read(*self.contents.buffers[number]))
+        except FlatBufferError as error:
+            raise ModelError(
+                f"The metadata of {self.name} is damaged, or newer than schema 1.5.0: {error}. "
+                "Download or copy the model again."
+            ) from None
+
+    def _align(self, entries: tuple[TensorMetadata, ...], side: str) -> tuple[TensorMetadata, ...]:
+        count = len(getattr(self, side))
+        if entries and len(entries) != count:
+            raise ModelError(
+                f"{self.name} has {count} {side}, but its metadata describes {len(entries)}. The "
+                "metadata belongs to another model: use the model without it, or write it again."
+            )
+        return entries or (TensorMetadata(),) * count
+
+    def _damaged(self, error: FlatBufferError) -> ModelError:
+        state = "truncated or damaged" if isinstance(error, PastEndError) else "damaged"
+        return ModelError(f"{self.name} is {state}: {error}. Download or copy it again.")
+
+    def check_structure(self) -> None:
+        """Check the rest of the flatbuffer, for a runtime that would follow it blindly."""
+        self.file.check_unchanged()
+        try:
+            check_structure(self.file.data)
+        except FlatBufferError as error:
+            raise self._damaged(error) from None
+
+    def names_of(self, tensor: Tensor) -> list[str]:
+        """What an input or output is called: in the metadata, in signatures, and in the graph."""
+        names = [
+            entry.name
+            for each, entry in zip(
+                self.inputs + self.outputs, self.input_metadata + self.output_metadata, strict=True
+            )
+            if each.number == tensor.number
+        ]
+        for signature in self.contents.signatures:
+            if signature.graph == 0:
+                published = [*signature.inputs.items(), *signature.outputs.items()]
+                names += [name for name, number in published if number == tensor.number]
+        return list(dict.fromkeys(name for name in [*names, tensor.name] if name))
+
+    def is_constant(self, tensor: Tensor) -> bool:
+        return bool(tensor.buffer and self.contents.buffers[tensor.buffer][1])
+
+    def constant(self, tensor: Tensor) -> NDArray[Any] | None:
+        """The stored values of `tensor`; None if it is computed, or NumPy cannot hold it."""
+        if not self.is_constant(tensor) or tensor.sparse or not tensor.nbytes:
+            return None
+        if tensor.dtype in ("int2", "int4", "uint4", "bfloat16"):
+            return None
+        self.file.check_unchanged()
+        data = self.file.read(self.contents.buffers[tensor.buffer][0], tensor.nbytes)
+        return np.frombuffer(data, tensor.dtype).reshape(tensor.shape)
+
+    def close(self) -> None:
+        self.file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
+    ) -> None:
+        self.close()

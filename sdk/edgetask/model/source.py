@@ -1,0 +1,168 @@
+"""The bytes of a model: a mapped file that is watched for changes, or a private buffer."""
+
+import errno
+import io
+import mmap
+import os
+import re
+import stat
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from edgetask.errors import InputError, ModelError
+from edgetask.model.flatbuffer import Data
+
+ModelSource = str | os.PathLike[str] | IO[bytes] | bytes | bytearray | memoryview | mmap.mmap
+
+_CHUNK = 1 << 20
+_SAMPLES = 16
+
+
+class ModelBytes:
+    """A model held in memory. `path` is where it came from, if that is known."""
+
+    def __init__(self, data: Data, name: str, path: Path | None = None) -> None:
+        self.data = data
+        self.name = name
+        self.path = path
+
+    def for_runtime(self) -> bytes | str:
+        """What to hand to a runtime: the bytes, or a path for it to map."""
+        return bytes(self.data)
+
+    def check_unchanged(self) -> None:
+        """Raise if the bytes are no longer those that were opened, as a mapped file's may be."""
+
+    def chunks(self, end: int | None = None) -> Iterator[bytes]:
+        end = len(self.data) if end is None else end
+        for start in range(0, end, _CHUNK):
+            yield self.read(start, min(_CHUNK, end - start))
+
+    def read(self, start: int, length: int) -> bytes:
+        return self.data[start : start + length]
+
+    def sha256(self) -> str:
+        import hashlib
+
+        digest = hashlib.sha256()
+        for chunk in self.chunks():
+            digest.update(chunk)
+        return digest.hexdigest()
+
+    def check_sha256(self, expected: str) -> None:
+        if not isinstance(expected, str) or not re.fullmatch(r"[0-9a-fA-F]{64}", expected.strip()):
+            raise InputError(
+                f"Expected 64 hexadecimal digits for sha256, as sha256sum prints, got {expected!r}."
+            )
+        if (found := self.sha256()) != expected.strip().lower():
+            raise ModelError(
+                f"Expected {self.name} to have the SHA-256 {expected}, but it has {found}. It is "
+                "damaged or another version: get it again, or update sha256=."
+            )
+
+    def close(self) -> None:
+        self.data = b""
+
+
+class MappedFile(ModelBytes):
+    """Holds the file itself, not its name, so renaming or deleting it does no harm."""
+
+    def __init__(self, descriptor: int, name: str, path: Path | None) -> None:
+        self._descriptor = os.dup(descriptor)
+        self._release = weakref.finalize(self, os.close, self._descriptor)
+        # Daemon threads may still be calling at exit, and the system closes it then anyway.
+        self._release.atexit = False
+        self._status = os.fstat(self._descriptor)
+        self._map = mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ)
+        super().__init__(self._map, name, path)
+        self._sample = self._read_sample()
+
+    def for_runtime(self) -> bytes | str:
+        by_descriptor = Path(f"/proc/self/fd/{self._descriptor}")
+        if os.access(by_descriptor, os.R_OK):
+            return str(by_descriptor)
+        if self.path and _is_file(self.path, self._status):
+            return str(self.path)
+        return b"".join(self.chunks())
+
+    def read(self, start: int, length: int) -> bytes:
+        # Unlike the mapping, this cannot fault, and adds nothing to resident memory.
+        data = os.pread(self._descriptor, length, start)
+        if len(data) < length:
+            self.check_unchanged()
+        return data
+
+    def check_unchanged(self) -> None:
+        now, then = os.fstat(self._descriptor), self._status
+        if now.st_size == then.st_size and now.st_mtime_ns == then.st_mtime_ns:
+            if now.st_ctime_ns == then.st_ctime_ns:
+                return
+            # A harmless rename looks just like `cp -p` of a file with the same size and date.
+            if self._read_sample() == self._sample:
+                self._status = now
+                return
+        raise ModelError(
+            f"{self.name} was changed while it was in use. Load it again. To update a model under "
+            "a running program, rename the new file over it (mv, not cp), or pass mmap=False."
+        )
+
+    def _read_sample(self) -> list[bytes]:
+        size = self._status.st_size
+        starts = [size * step // _SAMPLES for step in range(_SAMPLES)] + [max(size - 512, 0)]
+        return [os.pread(self._descriptor, 512, start) for start in starts]
+
+    def close(self) -> None:
+        self._map.close()
+        self._release()
+        self._descriptor = -1
+
+
+def open_bytes(source: ModelSource, *, mapped: bool = True) -> ModelBytes:
+    if isinstance(source, bytes | bytearray | memoryview | mmap.mmap):
+        return ModelBytes(bytes(source), "the model buffer")
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if path.is_dir():
+            raise IsADirectoryError(
+                errno.EISDIR, "Expected a .tflite file, got a folder", os.fspath(source)
+            )
+        with path.open("rb") as file:
+            return _from_file(file, os.fspath(source), mapped)
+    if not hasattr(source, "read"):
+        raise InputError(
+            "Expected the model as a path, an open binary file or bytes, "
+            f"got {type(source).__name__}."
+        )
+    if isinstance(source, io.TextIOBase):
+        raise InputError('The model file is open in text mode. Open it with "rb".')
+    if getattr(source, "closed", False) or not getattr(source, "readable", lambda: True)():
+        raise InputError('The model file is closed or not readable. Open it with "rb".')
+    name = getattr(source, "name", None)
+    return _from_file(source, name if name and isinstance(name, str) else "the model file", mapped)
+
+
+def _from_file(file: Any, name: str, mapped: bool) -> ModelBytes:
+    path = None
+    # Wrappers such as gzip's have a descriptor too, but it holds other bytes than they yield.
+    if isinstance(getattr(file, "raw", file), io.FileIO):
+        file.flush()
+        status = os.fstat(file.fileno())
+        if stat.S_ISCHR(status.st_mode):
+            raise ModelError(f"Expected a .tflite file, but {name} is a device.")
+        if stat.S_ISREG(status.st_mode):
+            path = Path(name).expanduser().absolute()
+            path = path if _is_file(path, status) else None
+            if mapped and status.st_size:
+                return MappedFile(file.fileno(), name, path)
+    if getattr(file, "seekable", bool)():
+        file.seek(0)
+    return ModelBytes(bytes(file.read()), name, path)
+
+
+def _is_file(path: Path, status: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(path.stat(), status)
+    except OSError:
+        return False
