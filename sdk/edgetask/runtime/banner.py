@@ -1,0 +1,41 @@
+"""Keeps XNNPACK's greeting, which no setting turns off, out of the caller's standard error."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Iterator
+
+_BANNER = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
+
+_banner_seen = False
+
+
+@contextlib.contextmanager
+def without_banner() -> Iterator[None]:
+    """Hold back what is written to descriptor 2, then pass on all of it but the greeting."""
+    global _banner_seen
+    # It comes once a process. Another thread could start a child that inherits the detour.
+    if _banner_seen or threading.active_count() > 1 or not _can_divert():
+        yield
+        return
+    with open(os.memfd_create("stderr"), "w+b", buffering=0) as held:
+        real = os.dup(2)
+        try:
+            os.dup2(held.fileno(), 2)
+            yield
+        finally:
+            os.dup2(real, 2)
+            os.close(real)
+            held.seek(0)
+            written = held.read()
+            _banner_seen = _BANNER in written
+            with contextlib.suppress(OSError):
+                os.write(2, written.replace(_BANNER, b""))
+
+
+def _can_divert() -> bool:
+    try:
+        # If standard error was closed, descriptor 2 may by now be one of our own files.
+        return hasattr(os, "memfd_create") and os.get_inheritable(2)
+    except OSError:
+        return False

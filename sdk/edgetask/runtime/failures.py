@@ -1,0 +1,58 @@
+"""Rewords what a runtime cannot do as an error that names the cause."""
+
+import re
+
+from edgetask.errors import ModelError
+from edgetask.model import Model
+from edgetask.model.operators import EDGE_TPU_OP
+from edgetask.runtime.backends import Backend
+
+
+def check_operators(model: Model) -> None:
+    """Refuse the operators that no CPU runtime has, which would only fail late and obscurely."""
+    custom = {op.name for graph in model.contents.graphs for op in graph.operators if op.custom}
+    if EDGE_TPU_OP in custom:
+        raise ModelError(
+            f"{model.name} is compiled for a Coral Edge TPU and cannot run on the CPU. "
+            "Use the model that it was compiled from, usually named without _edgetpu."
+        )
+    if flex := sorted(name.removeprefix("Flex") for name in custom if name.startswith("Flex")):
+        raise ModelError(
+            f"{model.name} uses TensorFlow (Flex) operators that only full TensorFlow can run: "
+            f"{', '.join(flex)}. Export it again with built-in operators only (no SELECT_TF_OPS)."
+        )
+
+
+def load_failure(error: Exception, model: Model, backend: Backend) -> ModelError:
+    said, runtime = _one_line(error), f"{backend.name} {backend.version}"
+    upgrade = "Run `pip install --upgrade ai-edge-litert`, or export it for an older runtime."
+    if found := re.search(r"unresolved custom op: (\S+?)\.(?:\s|See|$)", said):
+        return ModelError(
+            f"{model.name} uses the custom operator {found[1]!r}, which {runtime} does not have. "
+            "Export it again with built-in operators only."
+        )
+    if found := re.search(r"builtin opcode '(\w*)' version '(\d+)'", said):
+        return ModelError(
+            f"{model.name} uses version {found[2]} of the operator {found[1]}, which is too new "
+            f"for {runtime}. {upgrade}"
+        )
+    if found := re.search(r"builtin_code out of range: (\d+)", said):
+        return ModelError(
+            f"{model.name} uses operator number {found[1]}, which is too new for {runtime}. "
+            f"{upgrade}"
+        )
+    return ModelError(
+        f"{runtime} cannot load {model.name}: {said} "
+        "The file may be damaged: download or copy it again."
+    )
+
+
+def run_failure(error: Exception, model: Model, backend: Backend) -> ModelError:
+    return ModelError(
+        f"{model.name} failed while running on {backend.name}: {_one_line(error)} The file may "
+        "be damaged, or the input may be of a size or range that it was not made for."
+    )
+
+
+def _one_line(error: Exception) -> str:
+    return (" ".join(str(error).split())[:400] or type(error).__name__).rstrip(".") + "."

@@ -1,0 +1,44 @@
+"""Refuses a model whose declared tensors would take too much memory, before any is allocated."""
+
+import itertools
+
+from edgetask.errors import ModelError
+from edgetask.model import Model
+from edgetask.model.graph import Graph
+
+DEFAULT_MAX_MEMORY = 512 << 20
+
+
+def check_memory(model: Model, limit: int) -> None:
+    needed = working_memory(model)
+    if needed > limit:
+        tensors = (tensor for graph in model.contents.graphs for tensor in graph.tensors)
+        largest = max(tensors, key=lambda t: 0 if model.is_constant(t) else t.nbytes)
+        raise ModelError(
+            f"{model.name} declares {needed / 2**20:,.1f} MiB of working tensors, over the limit "
+            f"of {limit / 2**20:,.1f} MiB; the largest is {largest.describe()}. The file may be "
+            f"damaged. If the model is really that large, pass max_memory={needed} (bytes)."
+        )
+
+
+def working_memory(model: Model) -> int:
+    """The most bytes that computed tensors need at one time. Weights are mapped, and not counted."""
+    return sum(_peak(model, graph) for graph in model.contents.graphs)
+
+
+def _peak(model: Model, graph: Graph) -> int:
+    steps = len(graph.operators)
+    first = dict.fromkeys(graph.inputs, 0)
+    last = {}
+    for step, operator in enumerate(graph.operators):
+        for number in operator.inputs + operator.outputs:
+            first.setdefault(number, step)
+            last[number] = step
+    last |= dict.fromkeys(graph.inputs + graph.outputs, steps)
+    change = [0] * (steps + 2)
+    for tensor in graph.tensors:
+        if not model.is_constant(tensor):
+            size = tensor.nbytes
+            change[first.get(tensor.number, 0)] += size
+            change[last.get(tensor.number, 0) + 1] -= size
+    return max(itertools.accumulate(change))

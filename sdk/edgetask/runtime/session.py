@@ -1,0 +1,144 @@
+"""One loaded model that threads and forked processes can use safely."""
+
+import ctypes
+import os
+import threading
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetask.errors import EdgeTaskError, InputError
+from edgetask.model import Model, Tensor
+from edgetask.runtime.backends import find_backend
+from edgetask.runtime.banner import without_banner
+from edgetask.runtime.failures import check_operators, load_failure, run_failure
+from edgetask.runtime.memory import DEFAULT_MAX_MEMORY, check_memory
+
+_sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, which a container or `taskset` may have cut."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def default_threads() -> int:
+    return min(usable_cores(), 4)
+
+
+class Session:
+    """Arrays in, arrays out. `outputs` have the shapes that the runtime worked out at load."""
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        threads: int | None = None,
+        runtime: str | None = None,
+        max_memory: int | None = None,
+        finite_inputs: bool = False,
+    ) -> None:
+        self.model = model
+        self.threads = default_threads() if threads is None else threads
+        self.backend = find_backend(runtime)
+        self._finite_inputs = finite_inputs
+        self._lock = threading.Lock()
+        self._closed = False
+        self._interpreter: Any = None
+        self._shapes: list[tuple[int, ...]] | None = None
+        check_operators(model)
+        check_memory(model, DEFAULT_MAX_MEMORY if max_memory is None else max_memory)
+        if not self.backend.verifies_models:
+            model.check_structure()
+        self.inputs = model.inputs
+        self.outputs = self._load()
+        _sessions.add(self)
+
+    def run(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        """Run on one array for each input, resizing inputs as needed. The results are copies."""
+        if self._finite_inputs:
+            _check_finite(inputs)
+        with self._lock:
+            if self._closed:
+                raise EdgeTaskError(f"{self.model.name} has been closed. Load it again to use it.")
+            self.model.file.check_unchanged()
+            if self._interpreter is None:
+                self._load()
+            try:
+                outputs = self._invoke(inputs)
+            except (RuntimeError, ValueError, MemoryError, SystemError) as error:
+                # A failed call can leave the interpreter half prepared.
+                self._interpreter = None
+                raise run_failure(error, self.model, self.backend) from None
+            # Weights that were overwritten during the call give wrong answers, not errors.
+            self.model.file.check_unchanged()
+            return outputs
+
+    def close(self) -> None:
+        """Wait for a running call, then free the interpreter. The model stays open."""
+        with self._lock:
+            self._closed = True
+            self._interpreter = None
+
+    def _invoke(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        # Only copying calls are used: a view into the interpreter would break the next call.
+        interpreter = self._interpreter
+        shapes = [array.shape for array in inputs]
+        if shapes != self._shapes:
+            self._shapes = None
+            for tensor, shape in zip(self.inputs, shapes, strict=True):
+                interpreter.resize_tensor_input(tensor.number, shape)
+            interpreter.allocate_tensors()
+            self._shapes = shapes
+        for tensor, array in zip(self.inputs, inputs, strict=True):
+            interpreter.set_tensor(tensor.number, array)
+        interpreter.invoke()
+        return [interpreter.get_tensor(tensor.number) for tensor in self.outputs]
+
+    def _load(self) -> tuple[Tensor, ...]:
+        content = self.model.file.for_runtime()
+        source = {"model_path" if isinstance(content, str) else "model_content": content}
+        try:
+            interpreter = self.backend.module.Interpreter(**source, num_threads=self.threads)
+            with without_banner():
+                interpreter.allocate_tensors()
+            shapes = [tuple(map(int, each["shape"])) for each in interpreter.get_output_details()]
+        except Exception as error:  # the bindings raise many kinds on a damaged model
+            raise load_failure(error, self.model, self.backend) from None
+        self._shapes = [tensor.shape for tensor in self.inputs]
+        self._interpreter = interpreter
+        return tuple(
+            tensor._replace(shape=shape, signature=tensor.signature or shape)
+            for tensor, shape in zip(self.model.outputs, shapes, strict=True)
+        )
+
+    def _recover_from_fork(self) -> None:
+        """The child has none of the parent's threads: neither a caller nor XNNPACK's workers."""
+        if self._interpreter is not None and (self.threads > 1 or self._lock.locked()):
+            # Even destroying it would wait for those workers, so it is leaked on purpose.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._interpreter))
+            self._interpreter = None
+        self._lock = threading.Lock()
+
+
+def _check_finite(inputs: Sequence[NDArray[Any]]) -> None:
+    for array in inputs:
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise InputError(
+                "Expected finite numbers, but the input holds NaN or infinity. "
+                "Check where it came from, or replace them with numpy.nan_to_num."
+            )
+
+
+def _recover_all_from_fork() -> None:
+    for session in list(_sessions):
+        session._recover_from_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_recover_all_from_fork)
