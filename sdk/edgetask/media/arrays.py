@@ -1,0 +1,111 @@
+"""Arrays and camera frames as rasters."""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetask.errors import InputError
+from edgetask.media.raster import Pixels, Raster, check_float_range, check_size, to_uint8
+
+PixelFormat = Literal["rgb", "bgr", "rgbx", "bgrx", "i420", "nv12"]
+PIXEL_FORMATS: tuple[str, ...] = get_args(PixelFormat)
+
+
+class ArrayRaster(Raster):
+    def __init__(self, array: NDArray[Any], *, bgr: bool = False) -> None:
+        self.array = array if array.ndim == 3 else array[..., None]
+        self.height, self.width, channels = self.array.shape
+        self.colours = (0, 0, 0) if channels == 1 else (2, 1, 0) if bgr else (0, 1, 2)
+
+    def read(self, rows: slice, columns: slice) -> Pixels:
+        return to_uint8(self.array[rows, columns])
+
+
+class YuvRaster(Raster):
+    """A 4:2:0 frame, in which each chroma sample serves two by two pixels."""
+
+    colours = (0, 1, 2)
+
+    def __init__(self, frame: Pixels, pixel_format: str) -> None:
+        self.height, self.width = len(frame) * 2 // 3, frame.shape[1]
+        self.luma, chroma = frame[: self.height], frame[self.height :]
+        if pixel_format == "nv12":
+            self.u, self.v = chroma[:, 0::2], chroma[:, 1::2]
+        else:
+            self.u, self.v = chroma.reshape(2, self.height // 2, self.width // 2)
+
+    def read(self, rows: slice, columns: slice) -> Pixels:
+        y, x = (np.arange(part.start, part.stop) // 2 for part in (rows, columns))
+        u, v = (plane[y].take(x, axis=1) for plane in (self.u, self.v))
+        return yuv_to_rgb(self.luma[rows, columns], u, v)
+
+
+def yuv_to_rgb(luma: NDArray[Any], u: NDArray[Any], v: NDArray[Any]) -> Pixels:
+    """BT.601 with video range: luma in 16..235, chroma in 16..240."""
+    y = (luma.astype(np.float32) - 16) * (255 / 219) + 0.5
+    u, v = u.astype(np.float32) - 128, v.astype(np.float32) - 128
+    rgb = np.empty((*luma.shape, 3), np.uint8)
+    for index, plane in enumerate((1.596027 * v, -0.391762 * u - 0.812968 * v, 2.017232 * u)):
+        plane += y
+        rgb[..., index] = plane.clip(0, 255, out=plane)
+    return rgb
+
+
+def check_pixel_format(pixel_format: str) -> None:
+    if pixel_format not in PIXEL_FORMATS:
+        raise InputError(
+            f"Expected pixel_format to be one of {', '.join(PIXEL_FORMATS)}; got {pixel_format!r}."
+        )
+
+
+def array_raster(array: NDArray[Any], pixel_format: str) -> Raster:
+    if pixel_format in ("i420", "nv12"):
+        _check_yuv(array, pixel_format)
+        return YuvRaster(array, pixel_format)
+    _check_shape(array.shape, pixel_format)
+    check_size(array.shape[1], array.shape[0], "the array")
+    if array.dtype.kind == "f":
+        check_float_range(array)
+    elif array.dtype.kind not in "ub" or array.itemsize > 2:
+        raise InputError(
+            f"Expected pixels of uint8, uint16, bool or float, got {array.dtype}, whose range is "
+            "ambiguous. If the values are 0..255, pass array.astype(numpy.uint8)."
+        )
+    return ArrayRaster(array, bgr=pixel_format.startswith("bgr"))
+
+
+def _check_yuv(frame: NDArray[Any], pixel_format: str) -> None:
+    if frame.dtype != np.uint8 or frame.ndim != 2 or len(frame) % 3 or frame.shape[1] % 2:
+        raise InputError(
+            f"Expected an {pixel_format} frame as uint8 of shape (height * 3 // 2, width), with "
+            f"even height and width; got {frame.dtype} of shape {frame.shape}. "
+            "Reshape it, or pass the pixel_format that it has."
+        )
+    check_size(frame.shape[1], len(frame) * 2 // 3, "the frame")
+
+
+def _check_shape(shape: tuple[int, ...], pixel_format: str) -> None:
+    if pixel_format.endswith("x"):
+        if len(shape) != 3 or shape[2] != 4:
+            raise InputError(
+                f"Expected shape (height, width, 4) for pixel_format={pixel_format!r}, "
+                f"got {shape}. Pass the pixel_format that the array has."
+            )
+        return
+    if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4)):
+        return
+    if len(shape) == 1:
+        remedy = "Reshape a raw frame; pass an encoded image as bytes."
+    elif len(shape) == 4:
+        remedy = "Pass the images of a batch one at a time."
+    elif len(shape) == 3 and shape[2] == 2:
+        remedy = "Two channels may be grey with alpha or YUYV; array[..., 0] is the grey of both."
+    elif len(shape) == 3 and shape[0] in (1, 3, 4):
+        remedy = "If the channels come first, pass array.transpose(1, 2, 0)."
+    else:
+        remedy = "Pass one image."
+    raise InputError(
+        "Expected an array of shape (height, width) or (height, width, 1, 3 or 4 channels), "
+        f"got {shape}. {remedy}"
+    )
