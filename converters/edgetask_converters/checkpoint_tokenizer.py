@@ -1,0 +1,220 @@
+"""Reads a Hugging Face checkpoint's tokenizer as one file that TFLite metadata can carry."""
+
+import base64
+import struct
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from edgetask.errors import ModelError
+from edgetask.text.tokenizers import (
+    SentencePieceTokenizer,
+    TokenizerSettings,
+    WordPieceTokenizer,
+    tokenizer_json,
+)
+from edgetask.text.tokenizers.tokenizer_json import Json, unsupported
+from edgetask.text.tokenizers.vocabulary import read_lines
+
+TOKENIZER_FILES = (
+    "vocab.txt",
+    "spiece.model",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+)
+
+# Tokenizer classes, without "Tokenizer" or "TokenizerFast", in lower case like model types.
+_WORD_PIECE_CLASSES = ("bert", "distilbert", "electra", "mobilebert", "squeezebert", "convbert")
+_CLASSES_OF_TOKENIZER_JSON = ("pretrained", "tokenizersbackend")
+_CLASS_OPTIONS = ("do_lower_case", "strip_accents", "keep_accents", "tokenize_chinese_chars")
+_ROLES = ("cls_token", "sep_token", "pad_token", "unk_token", "mask_token")
+_NO_MAX_LENGTH = 1_000_000  # transformers writes 1e30 for "none".
+_NORMAL, _UNKNOWN, _CONTROL = 1, 2, 3
+
+
+@dataclass(frozen=True)
+class CheckpointTokenizer:
+    """`data` is a plain vocab.txt or a SentencePiece model, to be packed as `file_name`."""
+
+    kind: Literal["wordpiece", "sentencepiece"]
+    file_name: str
+    data: bytes
+    settings: TokenizerSettings
+    max_length: int | None
+
+
+def read_tokenizer(folder: Path, model_type: str) -> CheckpointTokenizer:
+    """The tokenizer that transformers would load from `folder`, or a ModelError."""
+    with tokenizer_json.well_formed(f"the tokenizer files in {folder}"):
+        config = _json(folder / "tokenizer_config.json")
+        if "added_tokens_decoder" not in config:  # Newer checkpoints no longer use this file.
+            config |= _json(folder / "special_tokens_map.json")
+        document = _json(folder / "tokenizer.json")
+        family = _family(folder, config, model_type)
+        if family in _CLASSES_OF_TOKENIZER_JSON:
+            _require(folder, "tokenizer.json")
+            unigram = tokenizer_json.model_kind(document) == "Unigram"
+            config = {key: config[key] for key in config if key not in _CLASS_OPTIONS}
+        else:
+            unigram = family == "albert"
+        read = _read_sentence_piece if unigram else _read_word_piece
+        tokenizer = read(folder, config, document)
+        _refuse_added_tokens(folder, config, document, tokenizer.settings)
+    return tokenizer
+
+
+def _family(folder: Path, config: Json, model_type: str) -> str:
+    name = config.get("tokenizer_class") or _json(folder / "config.json").get("tokenizer_class")
+    family: str = (name or model_type).removesuffix("Fast").removesuffix("Tokenizer").lower()
+    if family not in (*_WORD_PIECE_CLASSES, *_CLASSES_OF_TOKENIZER_JSON, "albert"):
+        splitter = config.get("word_tokenizer_type")
+        raise unsupported((name or model_type) + (f" with {splitter}" if splitter else ""))
+    if config.get("auto_map"):
+        raise unsupported(f"code of its own ({config['auto_map']})")
+    return family
+
+
+def _read_word_piece(folder: Path, config: Json, document: Json) -> CheckpointTokenizer:
+    if config.get("do_basic_tokenize") is False:
+        raise unsupported("do_basic_tokenize=false")
+    if document:
+        data = tokenizer_json.word_piece_vocabulary(document)
+        defaults = tokenizer_json.word_piece_settings(document)
+    else:
+        lines = read_lines(_require(folder, "vocab.txt").read_bytes())
+        # The Task Library would skip a blank line, and shift every later id.
+        data = "".join(f"{line or f'[gap{at}]'}\n" for at, line in enumerate(lines)).encode()
+        defaults = TokenizerSettings(lowercase=True, split_cjk=True)
+    options = {"strip_accents": config.get("strip_accents")}
+    options["split_cjk"] = config.get("tokenize_chinese_chars")
+    settings = _stated(config, options).over(defaults)
+    WordPieceTokenizer(data, settings)  # Fail now, not on the device.
+    return CheckpointTokenizer("wordpiece", "vocab.txt", data, settings, _max_length(config))
+
+
+def _read_sentence_piece(folder: Path, config: Json, document: Json) -> CheckpointTokenizer:
+    if config.get("add_prefix_space") is False:
+        raise unsupported("add_prefix_space=false")
+    defaults = TokenizerSettings(lowercase=True, strip_accents=True, fold_quotes=True)
+    if document:
+        defaults = _unigram_settings(document)
+    keep_accents = config.get("keep_accents")
+    options = {"strip_accents": None if keep_accents is None else not keep_accents}
+    settings = _stated(config, options).over(defaults)
+    if document and not (folder / "spiece.model").is_file():
+        data = _sentence_piece_model(document)
+    else:
+        data = _require(folder, "spiece.model").read_bytes()
+    settings = replace(settings, unknown_token=None)  # The model itself marks that piece.
+    SentencePieceTokenizer(data, settings)  # Fail now, not on the device.
+    return CheckpointTokenizer("sentencepiece", "spiece.model", data, settings, _max_length(config))
+
+
+def _stated(config: Json, options: Json) -> TokenizerSettings:
+    names = {role.replace("unk", "unknown"): _content(config.get(role)) for role in _ROLES}
+    return TokenizerSettings.from_dict({"lowercase": config.get("do_lower_case")} | names | options)
+
+
+def _unigram_settings(document: Json) -> TokenizerSettings:
+    if (kind := tokenizer_json.model_kind(document)) != "Unigram":
+        raise unsupported(f"a {kind} model")
+    if document["model"].get("byte_fallback"):
+        raise unsupported("byte_fallback=true")
+    splitters = tokenizer_json.steps(document.get("pre_tokenizer"))
+    names = [step["type"] for step in splitters]
+    if names not in (["Metaspace"], ["WhitespaceSplit", "Metaspace"]):
+        raise unsupported(f"the pre-tokenizers {names} instead of Metaspace")
+    usual = {"replacement": "▁", "add_prefix_space": True, "prepend_scheme": "always"}
+    for option, value in (usual | {"split": True}).items():
+        if splitters[-1].get(option, value) != value:
+            raise unsupported(f"Metaspace with {option}={splitters[-1][option]!r}")
+
+    names = [_step_name(step) for step in tokenizer_json.steps(document.get("normalizer"))]
+    quotes, accents = ['Replace(``,")', "Replace('',\")"], ["NFKD", "StripAccents"]
+    settings = TokenizerSettings(
+        fold_quotes=quotes[0] in names,
+        strip_accents=accents[0] in names,
+        lowercase="Lowercase" in names,
+    )
+    expected = quotes * bool(settings.fold_quotes) + accents * bool(settings.strip_accents)
+    expected += ["Lowercase"] * bool(settings.lowercase)
+    # The SentencePiece model does these two itself.
+    if [name for name in names if name not in ("Precompiled", "Replace( {2,}, )")] != expected:
+        raise unsupported(f"the normalisers {names}, which are not ALBERT's")
+    return settings.over(tokenizer_json.special_tokens(document))
+
+
+def _step_name(step: Json) -> str:
+    if step["type"] == "Replace":
+        return f"Replace({next(iter(step['pattern'].values()))},{step['content']})"
+    return str(step["type"])
+
+
+def _sentence_piece_model(document: Json) -> bytes:
+    """A Unigram tokenizer.json as a ModelProto of sentencepiece_model.proto."""
+    model = document["model"]
+    special = set(tokenizer_json.added_tokens(document))
+    fields = []
+    for index, (piece, score) in enumerate(model["vocab"]):
+        kind = _UNKNOWN if index == model["unk_id"] else _CONTROL if piece in special else _NORMAL
+        entry = _field(1, piece.encode()) + b"\x15" + struct.pack("<f", score)
+        fields.append(_field(1, entry + _field(3, kind)))
+    charsmap = b"".join(
+        base64.b64decode(step["precompiled_charsmap"] or "")
+        for step in tokenizer_json.steps(document.get("normalizer"))
+        if step["type"] == "Precompiled"
+    )
+    trainer_spec = _field(3, 1) + _field(4, len(fields))  # model_type UNIGRAM, vocab_size
+    normalizer_spec = _field(1, b"user_defined") + _field(2, charsmap)
+    return b"".join([*fields, _field(2, trainer_spec), _field(3, normalizer_spec)])
+
+
+def _field(number: int, value: int | bytes) -> bytes:
+    if isinstance(value, int):
+        return _varint(number << 3) + _varint(value)
+    return _varint(number << 3 | 2) + _varint(len(value)) + value
+
+
+def _varint(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
+
+
+def _refuse_added_tokens(
+    folder: Path, config: Json, document: Json, settings: TokenizerSettings
+) -> None:
+    added = [*tokenizer_json.added_tokens(document), *_json(folder / "added_tokens.json")]
+    for key in (
+        "added_tokens_decoder",
+        "additional_special_tokens",
+        "extra_special_tokens",
+        "never_split",
+    ):
+        tokens = config.get(key) or []
+        added += map(_content, tokens.values() if isinstance(tokens, dict) else tokens)
+    special = [_content(config.get(role)) for role in (*_ROLES, "bos_token", "eos_token")]
+    tokenizer_json.refuse_added_tokens(added, [*special, *settings.to_dict().values()])
+
+
+def _content(token: Json | str | None) -> str | None:
+    return token["content"] if isinstance(token, dict) else token
+
+
+def _max_length(config: Json) -> int | None:
+    length = config.get("model_max_length", config.get("max_len"))
+    return int(length) if length is not None and 0 < length < _NO_MAX_LENGTH else None
+
+
+def _json(path: Path) -> Json:
+    return tokenizer_json.parse(path.read_bytes(), str(path)) if path.is_file() else {}
+
+
+def _require(folder: Path, name: str) -> Path:
+    if not (folder / name).is_file():
+        names = " or ".join(dict.fromkeys([name, "tokenizer.json"]))
+        raise ModelError(
+            f"Expected {names} in {folder}, but it is not there. "
+            "Save the model's tokenizer in that folder with save_pretrained()."
+        )
+    return folder / name
