@@ -1,0 +1,41 @@
+"""Models from the Hugging Face Hub, converted once and kept in the user's cache folder."""
+
+import fcntl
+import os
+from pathlib import Path
+
+from edgetask_converters.hub_names import HUB_PREFIX, check_hub_name
+
+# Raise this when files that were converted earlier should no longer be used.
+_GENERATION = 1
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("EDGETASK_CACHE"):
+        return Path(chosen).expanduser()
+    base = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    return (base if base.is_absolute() else Path.home() / ".cache") / "edgetask"
+
+
+def cached_path(name: str) -> Path:
+    """Where the converted model of this name is kept, whether or not it is there yet."""
+    file_name = f"{check_hub_name(name).replace('/', '--')}.tflite"
+    return cache_folder() / f"converted-{_GENERATION}" / file_name
+
+
+def converted_model(name: str) -> Path:
+    """The int8, dynamic-length file of a Hub model. Only the first call needs the network."""
+    path = cached_path(name)
+    if path.is_file():
+        return path
+    from edgetask_converters.huggingface import from_huggingface
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # The system lifts this lock when its holder ends, however that happens.
+    with (path.parent / ".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for left_by_a_killed_process in path.parent.glob(".*.part"):
+            left_by_a_killed_process.unlink()
+        if not path.is_file():
+            from_huggingface(HUB_PREFIX + check_hub_name(name), path)
+    return path

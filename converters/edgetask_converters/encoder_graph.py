@@ -1,0 +1,74 @@
+"""Turns an `Encoder` into operators. States are matrices with one row a token."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgetask.model import Tensor
+from edgetask_converters.encoder import Encoder, Layer
+from edgetask_converters.network import Network
+
+# Added to the attention scores of padding; small enough for delegates that compute in float16.
+_MASKED = 1e4
+
+
+class TextInputs(NamedTuple):
+    """In the order, and under the names, that the Task Library and MediaPipe look for."""
+
+    ids: Tensor
+    mask: Tensor
+    segment_ids: Tensor
+
+
+def add_inputs(network: Network, length: int | None) -> TextInputs:
+    shape = (1, length or -1)
+    return TextInputs(*(network.graph.input(name, shape, np.int32) for name in TextInputs._fields))
+
+
+def add_encoder(
+    network: Network, encoder: Encoder, inputs: TextInputs, *, first_only: bool
+) -> Tensor:
+    """The last layer's states: of every token, or with less work of the first one only."""
+    mask = network.graph.op("CAST", [inputs.mask], inputs.mask.signature, np.float32)
+    x = _embed(network, encoder, inputs)
+    penalty = network.apply("MUL", network.apply("SUB", mask, 1.0), _MASKED)
+    for number, layer in enumerate(encoder.layers, 1):
+        wanted = network.first_row(x) if first_only and number == len(encoder.layers) else x
+        attended = _attend(network, layer, encoder.heads, wanted, x, penalty)
+        x = network.apply("ADD", wanted, network.linear(attended, layer.mix))
+        x = network.normalize(x, layer.attention_norm, encoder.epsilon)
+        inner = network.activate(network.linear(x, layer.expand), encoder.activation)
+        x = network.apply("ADD", x, network.linear(inner, layer.contract))
+        x = network.normalize(x, layer.output_norm, encoder.epsilon)
+    return x
+
+
+def _embed(network: Network, encoder: Encoder, inputs: TextInputs) -> Tensor:
+    graph, tables = network.graph, encoder.embeddings
+    positions = graph.op(
+        "CUMSUM", [inputs.mask, graph.constant(1)], inputs.mask.signature, exclusive=True
+    )
+    parts = [network.look_up(tables.positions, positions, exact=True)]
+    if tables.segments:
+        parts.append(network.look_up(tables.segments, inputs.segment_ids, exact=True))
+    x = network.look_up(tables.words, inputs.ids)
+    for part in parts:
+        x = network.apply("ADD", x, part)
+    x = network.normalize(network.reshape(x, *x.signature[1:]), tables.norm, encoder.epsilon)
+    return network.linear(x, encoder.projection, exact=True) if encoder.projection else x
+
+
+def _attend(
+    network: Network, layer: Layer, heads: int, wanted: Tensor, x: Tensor, penalty: Tensor
+) -> Tensor:
+    size = x.signature[1] // heads
+
+    def by_head(states: Tensor) -> Tensor:
+        return network.transpose(network.reshape(states, states.signature[0], heads, size), 1, 0, 2)
+
+    queries = by_head(network.apply("MUL", network.linear(wanted, layer.query), size**-0.5))
+    keys = by_head(network.linear(x, layer.key))
+    values = by_head(network.linear(x, layer.value))
+    scores = network.apply("ADD", network.matmul(queries, keys, transposed=True), penalty)
+    attended = network.matmul(network.softmax(scores), values)
+    return network.reshape(network.transpose(attended, 1, 0, 2), *wanted.signature)

@@ -1,0 +1,66 @@
+"""Converts a Hugging Face text classifier to a .tflite file."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from edgetask.errors import InputError
+from edgetask_converters.architectures import read_encoder, read_model_type
+from edgetask_converters.checkpoint_tokenizer import read_tokenizer
+from edgetask_converters.classifier import add_classifier, check_is_classifier, read_classifier
+from edgetask_converters.encoder_graph import add_encoder, add_inputs
+from edgetask_converters.hub import find_checkpoint
+from edgetask_converters.network import Network
+from edgetask_converters.text_metadata import OUTPUT_NAME, describe_classifier, read_licence
+from edgetask_converters.weights import Weights
+
+# [CLS], one token and [SEP].
+_MIN_LENGTH = 3
+
+
+def from_huggingface(
+    name_or_folder: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    precision: Literal["int8", "float32"] = "int8",
+    length: int | None = None,
+) -> Path:
+    """Convert a BERT, DistilBERT or ALBERT sequence classifier, and return the path `output`.
+
+    `name_or_folder` is OWNER/NAME on the Hugging Face Hub, or a folder with safetensors weights.
+    The model takes texts of any length up to the checkpoint's limit, unless `length` fixes the
+    number of tokens. `output` is replaced only once the new file is whole.
+    """
+    if precision not in ("int8", "float32"):
+        raise InputError(f'Expected precision to be "int8" or "float32", got {precision!r}.')
+    if length is not None and (type(length) is not int or length < _MIN_LENGTH):
+        raise InputError(
+            f"Expected length to be a whole number of tokens, at least {_MIN_LENGTH}, got "
+            f"{length!r}. Leave it out for a model that takes any length."
+        )
+    folder, config = find_checkpoint(name_or_folder, check_is_classifier)
+    weights = Weights(folder, config.name)
+    encoder = read_encoder(config, weights)
+    classifier = read_classifier(config, weights, encoder.width)
+    tokenizer = read_tokenizer(folder, read_model_type(config))
+    if length is not None and length > encoder.max_length:
+        raise InputError(
+            f"Expected a length of at most {encoder.max_length}, the positions that "
+            f"{config.name} has, got {length}."
+        )
+
+    network = Network(int8=precision == "int8")
+    inputs = add_inputs(network, length)
+    first_state = add_encoder(network, encoder, inputs, first_only=True)
+    scores = add_classifier(network, classifier, first_state)
+    network.graph.output(scores, OUTPUT_NAME)
+    network.graph.signature(inputs._asdict(), {OUTPUT_NAME: scores})
+
+    # A local folder goes by its own name: the rest of its path is nobody else's business.
+    title = folder.resolve().name if Path(config.name).expanduser() == folder else config.name
+    max_length = length or min(encoder.max_length, tokenizer.max_length or encoder.max_length)
+    metadata, files = describe_classifier(
+        title, read_licence(folder), tokenizer, max_length, classifier.labels
+    )
+    network.graph.save(output, metadata, files)
+    return Path(output)
