@@ -3,10 +3,12 @@
 from typing import Any, Literal, get_args
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from edgetask.errors import InputError
-from edgetask.media.raster import Pixels, Raster, check_float_range, check_size, to_uint8
+from edgetask.media.bilinear import Pixels, Taps, blend, pick_columns
+from edgetask.media.raster import Raster, check_float_range, check_size, to_uint8
 
 PixelFormat = Literal["rgb", "bgr", "rgbx", "bgrx", "i420", "nv12"]
 PIXEL_FORMATS: tuple[str, ...] = get_args(PixelFormat)
@@ -14,37 +16,59 @@ PIXEL_FORMATS: tuple[str, ...] = get_args(PixelFormat)
 
 class ArrayRaster(Raster):
     def __init__(self, array: NDArray[Any], *, bgr: bool = False) -> None:
-        self.array = array if array.ndim == 3 else array[..., None]
-        self.height, self.width, channels = self.array.shape
-        self.colours = (0, 0, 0) if channels == 1 else (2, 1, 0) if bgr else (0, 1, 2)
+        array = np.atleast_3d(array)
+        self.height, self.width, self.channels = array.shape
+        red, green, blue = (0, 0, 0) if self.channels == 1 else (2, 1, 0) if bgr else (0, 1, 2)
+        if array.strides[2] < 0:  # frame[..., ::-1] is read in memory order, which is faster.
+            array, last = array[..., ::-1], self.channels - 1
+            red, green, blue = last - red, last - green, last - blue
+        self._array, self.colours = array, (red, green, blue)
 
     def read(self, rows: slice, columns: slice) -> Pixels:
-        return to_uint8(self.array[rows, columns])
+        return to_uint8(self._array[rows, columns])
+
+    def sample(self, rows: Taps, columns: Taps) -> Pixels:
+        array, y, x, span = self._array, rows.indices.ravel(), columns.indices, columns.span
+        row_step, step, channel_step = array.strides
+        interleaved = self.channels == 1 or channel_step == 1
+        if not (array.dtype == np.uint8 and interleaved and self.channels <= step <= 8):
+            return blend(to_uint8(array[y, x[..., None]]), rows, columns)
+        length = (span.stop - span.start - 1) * step + self.channels
+        lines = as_strided(array[:, span], (self.height, length), (row_step, 1))
+        stack = np.ascontiguousarray(lines[np.append(y, 0)])
+        return blend(pick_columns(stack, x - span.start, step, self.channels), rows, columns)
 
 
 class YuvRaster(Raster):
     """A 4:2:0 frame, in which each chroma sample serves two by two pixels."""
 
+    channels = 3
     colours = (0, 1, 2)
 
     def __init__(self, frame: Pixels, pixel_format: str) -> None:
         self.height, self.width = len(frame) * 2 // 3, frame.shape[1]
-        self.luma, chroma = frame[: self.height], frame[self.height :]
+        self._luma, chroma = frame[: self.height], frame[self.height :]
         if pixel_format == "nv12":
-            self.u, self.v = chroma[:, 0::2], chroma[:, 1::2]
+            self._chroma = [chroma[:, 0::2], chroma[:, 1::2]]
         else:
-            self.u, self.v = chroma.reshape(2, self.height // 2, self.width // 2)
+            self._chroma = list(chroma.reshape(2, self.height // 2, self.width // 2))
 
     def read(self, rows: slice, columns: slice) -> Pixels:
         y, x = (np.arange(part.start, part.stop) // 2 for part in (rows, columns))
-        u, v = (plane[y].take(x, axis=1) for plane in (self.u, self.v))
-        return yuv_to_rgb(self.luma[rows, columns], u, v)
+        u, v = (plane[y][:, x] for plane in self._chroma)
+        return _yuv_to_rgb(self._luma[rows, columns], u, v)
+
+    def sample(self, rows: Taps, columns: Taps) -> Pixels:
+        halved = [Taps(axis.indices // 2, axis.weights) for axis in (rows, columns)]
+        luma = ArrayRaster(self._luma).sample(rows, columns)[..., 0]
+        u, v = (ArrayRaster(plane).sample(*halved)[..., 0] for plane in self._chroma)
+        return _yuv_to_rgb(luma, u, v)
 
 
-def yuv_to_rgb(luma: NDArray[Any], u: NDArray[Any], v: NDArray[Any]) -> Pixels:
+def _yuv_to_rgb(luma: Pixels, cb: Pixels, cr: Pixels) -> Pixels:
     """BT.601 with video range: luma in 16..235, chroma in 16..240."""
-    y = (luma.astype(np.float32) - 16) * (255 / 219) + 0.5
-    u, v = u.astype(np.float32) - 128, v.astype(np.float32) - 128
+    y, u, v = (plane.astype(np.float32, order="C") for plane in (luma, cb, cr))
+    y, u, v = (y - 16) * (255 / 219) + 0.5, u - 128, v - 128
     rgb = np.empty((*luma.shape, 3), np.uint8)
     for index, plane in enumerate((1.596027 * v, -0.391762 * u - 0.812968 * v, 2.017232 * u)):
         plane += y

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from typing import IO, Any, cast
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from edgetask.errors import InputError
-from edgetask.media.raster import Pixels, Raster, check_float_range, check_size, to_uint8
+from edgetask.media.bilinear import Pixels
+from edgetask.media.raster import Raster, check_float_range, check_size, to_uint8
 
 # Opening these through their own classes loads one plugin, not all, and leaves the size limit to
 # us: Image.open warns at 89 megapixels and refuses at 179.
@@ -28,7 +29,9 @@ class PillowRaster(Raster):
     def __init__(self, image: Image.Image) -> None:
         self._image = image
         self.width, self.height = image.size
-        self.colours = (0, 0, 0) if image.mode in _GREY_MODES else (0, 1, 2)
+        self.channels, self.colours = (
+            (1, (0, 0, 0)) if image.mode in _GREY_MODES else (4, (0, 1, 2))
+        )
 
     def read(self, rows: slice, columns: slice) -> Pixels:
         part = self._image.crop((columns.start, rows.start, columns.stop, rows.stop))
@@ -73,7 +76,7 @@ class _Watched:
 
     def read(self, size: int = -1) -> bytes:
         data = self._file.read(size)
-        if self.decoding and size > 0 and not data:
+        if not data and size > 0 and self.decoding and ImageFile.LOAD_TRUNCATED_IMAGES:
             raise OSError("the file ends before the picture does")
         return data
 
@@ -124,9 +127,9 @@ def _identify(watched: _Watched) -> Image.Image:
         if head.startswith(signatures):
             module = importlib.import_module(f"PIL.{plugin}ImagePlugin")
             return cast(Image.Image, getattr(module, f"{plugin}ImageFile")(watched))
-    # Pillow reads EPS by running Ghostscript, and only recognises the rest.
-    formats = {*Image.registered_extensions().values()} - {"EPS", "MPEG", "HDF5", "GRIB", "BUFR"}
-    return Image.open(cast(IO[bytes], watched), formats=[f for f in Image.ID if f in formats])
+    Image.init()
+    # Pillow reads EPS by running Ghostscript, which a stranger's file should not be able to start.
+    return Image.open(cast(IO[bytes], watched), formats=[f for f in Image.ID if f != "EPS"])
 
 
 def _allocate_tiff(image: Any) -> None:

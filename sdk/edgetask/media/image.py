@@ -1,8 +1,9 @@
-"""Whatever the caller has, as one kind of opened image."""
+"""Whatever the caller has, opened once and prepared for any number of models."""
 
 import io
 import os
 import threading
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
 
@@ -11,7 +12,11 @@ from numpy.typing import NDArray
 
 from edgetask.errors import InputError
 from edgetask.media.arrays import array_raster, check_pixel_format
-from edgetask.media.raster import Pixels, Raster
+from edgetask.media.bilinear import Pixels
+from edgetask.media.geometry import Orientation, Placement, place
+from edgetask.media.raster import Raster, copy_colours
+from edgetask.media.resizing import resize
+from edgetask.media.spec import InputSpec, as_image, encode
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -32,24 +37,44 @@ ImageSource: TypeAlias = Union[
 
 
 class OpenedImage:
-    """An image from `open_image`."""
+    """An image from `open_image`. It holds no file open, and threads may share it."""
 
     def __init__(self, content: "Raster | Jpeg", orientation: int = 1) -> None:
         self._content = content
+        self._orientation = Orientation.from_exif(orientation)
+        self._decoded: tuple[Raster, int] | None = None
         self._lock = threading.Lock()
-        self._transposed = orientation > 4
-        self._mirrored = orientation in (2, 3, 6, 7)
-        self._flipped = orientation in (3, 4, 7, 8)
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height of the upright image."""
         width, height = self._content.width, self._content.height
-        return (height, width) if self._transposed else (width, height)
+        return (height, width) if self._orientation.transposed else (width, height)
 
-    def _as_stored(self, upright: Pixels) -> Pixels:
-        view = upright[:: -1 if self._flipped else 1, :: -1 if self._mirrored else 1]
-        return view.swapaxes(0, 1) if self._transposed else view
+    def decode_for(self, specs: Iterable[InputSpec], region: Sequence[float] | None = None) -> None:
+        """Decode now, in enough detail for all of `specs`, so that none needs to do it again."""
+        reductions = [_reduction(place(self.size, spec, region)) for spec in specs]
+        self._raster(min(reductions, default=1))
+
+    def __repr__(self) -> str:
+        return "<OpenedImage {}x{}>".format(*self.size)
+
+    def _raster(self, at_most: int) -> tuple[Raster, int]:
+        """The pixels, and how many times smaller than the source they are."""
+        if isinstance(self._content, Raster):
+            return self._content, 1
+        with self._lock:
+            if self._decoded is None or self._decoded[1] > at_most:
+                self._decoded = self._content.decode(at_most), at_most
+            return self._decoded
+
+    def _paint(self, placement: Placement, target: Pixels, *, antialias: bool) -> None:
+        raster, reduction = self._raster(_reduction(placement))
+        x0, y0, x1, y1 = self._orientation.stored_box(placement.region, self.size)
+        box = (x0 / reduction, y0 / reduction, x1 / reduction, y1 / reduction)
+        target = self._orientation.stored_view(target)
+        pixels = resize(raster, box, target.shape[1], target.shape[0], antialias=antialias)
+        copy_colours(pixels, raster.colours, target)
 
 
 def open_image(source: ImageSource, *, pixel_format: str = "rgb") -> OpenedImage:
@@ -60,25 +85,64 @@ def open_image(source: ImageSource, *, pixel_format: str = "rgb") -> OpenedImage
     if isinstance(source, np.ndarray):
         return OpenedImage(array_raster(np.asarray(source), pixel_format))
 
-    from edgetask.media import decoding
+    from PIL.Image import Image
 
-    if isinstance(source, decoding.Image.Image):
-        return OpenedImage(*decoding.open_pillow(source, "the PIL image"))
+    from edgetask.media.decoding import open_file, open_pillow
+
+    if isinstance(source, Image):
+        return OpenedImage(*open_pillow(source, "the PIL image"))
     if isinstance(source, str | os.PathLike):
+        if Path(source).is_dir():
+            raise InputError(f"Expected an image, but {str(source)!r} is a folder. Name one file.")
         with Path(source).open("rb") as file:
-            return OpenedImage(*decoding.open_file(file, os.fspath(source)))
+            return OpenedImage(*open_file(file, os.fspath(source)))
     if isinstance(source, bytes | bytearray | memoryview):
-        return OpenedImage(*decoding.open_file(io.BytesIO(source), "the data"))
-    if hasattr(source, "read") and not isinstance(source, io.TextIOBase):
-        return OpenedImage(*decoding.open_file(source, "the file"))
-    raise InputError(f"Expected an image, got {type(source).__name__}.")
+        return OpenedImage(*open_file(io.BytesIO(bytes(source)), "the data"))
+    if isinstance(source, io.TextIOBase):
+        raise InputError("Expected a binary file, got a text file. Open it with mode 'rb'.")
+    if hasattr(source, "read"):
+        return OpenedImage(*open_file(source, "the file"))
+    raise InputError(
+        "Expected an image as a path, bytes, a binary file, a PIL image or a NumPy array, got "
+        + ("None. Check that the capture worked." if source is None else f"{type(source)}.")
+    )
 
 
 def read_image(source: ImageSource, *, pixel_format: str = "rgb") -> Pixels:
     """The whole image, upright, as a new uint8 array of height x width x RGB."""
     image = open_image(source, pixel_format=pixel_format)
+    raster, _ = image._raster(1)
     width, height = image.size
     rgb = np.empty((height, width, 3), np.uint8)
-    content = image._content
-    (content if isinstance(content, Raster) else content.decode(1)).copy_rgb(image._as_stored(rgb))
+    stored = image._orientation.stored_view(rgb)
+    for rows in raster.bands(0, raster.height):
+        copy_colours(raster.read(rows, slice(0, raster.width)), raster.colours, stored[rows])
     return rgb
+
+
+def prepare(
+    source: ImageSource,
+    spec: InputSpec,
+    region: Sequence[float] | None = None,
+    *,
+    pixel_format: str = "rgb",
+) -> tuple[NDArray[Any], Placement]:
+    """A new tensor of `spec.shape`, and the way back from it to the source's pixels.
+
+    `region` is (x0, y0, x1, y1) in pixels of the upright source.
+    """
+    image = open_image(source, pixel_format=pixel_format)
+    placement = place(image.size, spec, region)
+    pixels = np.full(spec.shape, spec.pad_value, np.uint8)
+    left, top, right, bottom = placement.content
+    image._paint(
+        placement, as_image(pixels, spec)[top:bottom, left:right], antialias=spec.antialias
+    )
+    return encode(pixels, spec), placement
+
+
+def _reduction(placement: Placement) -> int:
+    """The most that a JPEG can shrink as it is decoded without being enlarged afterwards."""
+    (x0, y0, x1, y1), (left, top, right, bottom) = placement.region, placement.content
+    spare = min((x1 - x0) / (right - left), (y1 - y0) / (bottom - top))
+    return next((reduction for reduction in (8, 4, 2) if reduction <= spare), 1)

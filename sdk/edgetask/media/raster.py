@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import InputError
-
-Pixels = NDArray[np.uint8]
+from edgetask.media.bilinear import Pixels, Taps, blend, pick_columns
 
 MAX_PIXELS = 250_000_000
 _BAND_PIXELS = 1 << 17
+# A separate read costs about as much as copying this many pixels.
+_READ_PIXELS = 1 << 14
 # Resampling and colour conversion leave floats a little outside their range.
 _FLOAT_SLACK = 0.01
 
@@ -22,6 +23,7 @@ class Raster(ABC):
 
     width: int
     height: int
+    channels: int
     colours: tuple[int, int, int]
 
     @abstractmethod
@@ -29,21 +31,36 @@ class Raster(ABC):
         """A rectangle as rows x columns x channels; it may be a view of the caller's array."""
 
     def bands(self, top: int, bottom: int) -> Iterator[slice]:
-        step = max(2, _BAND_PIXELS // self.width // 2 * 2)
+        step = max(1, _BAND_PIXELS // self.width)
         return (slice(start, min(start + step, bottom)) for start in range(top, bottom, step))
 
-    def copy_rgb(self, target: Pixels) -> None:
-        for rows in self.bands(0, self.height):
-            copy_colours(self.read(rows, slice(0, self.width)), self.colours, target[rows])
+    def sample(self, rows: Taps, columns: Taps) -> Pixels:
+        """Bilinear samples as rows x columns x at least the raster's channels."""
+        span, height = columns.span, rows.indices.shape[1]
+        width = span.stop - span.start
+        pixels_a_sample = width * (rows.span.stop - rows.span.start) / height
+        step = 1 if pixels_a_sample > _READ_PIXELS else int(_BAND_PIXELS / pixels_a_sample) + 1
+        stack = np.empty((2 * height + 1, width * self.channels), np.uint8)
+        pairs = stack[:-1].reshape(2, height, width, self.channels)
+        for start in range(0, height, step):
+            wanted = rows.indices[:, start : start + step]
+            top, last = int(wanted[0, 0]), int(wanted[1, -1])
+            pairs[:, start : start + step] = self.read(slice(top, last + 1), span)[wanted - top]
+        corners = pick_columns(stack, columns.indices - span.start, self.channels, self.channels)
+        return blend(corners, rows, columns)
 
 
-def copy_colours(pixels: Pixels, colours: tuple[int, ...], target: Pixels) -> None:
-    if colours == tuple(range(pixels.shape[2])):
-        target[...] = pixels
-        return
-    # NumPy is several times faster with one long loop a channel than with many loops of three.
-    for index, channel in enumerate(colours):
-        target[..., index] = pixels[..., channel]
+def copy_colours(pixels: Pixels, colours: tuple[int, int, int], target: Pixels) -> None:
+    """Fill `target` with RGB, or with BT.601 luma if it has one channel."""
+    red, green, blue = (pixels[..., channel] for channel in colours)
+    if target.shape[2] == 1:
+        luma = red * np.float32(0.299) + green * np.float32(0.587) + blue * np.float32(0.114)
+        target[..., 0] = luma + 0.5
+    elif colours == (0, 1, 2) and pixels.strides[1:] == target.strides[1:] == (3, 1):
+        target[...] = pixels[..., :3]
+    else:
+        # Three long loops are several times faster than one loop of three for each pixel.
+        target[..., 0], target[..., 1], target[..., 2] = red, green, blue
 
 
 def to_uint8(samples: NDArray[Any]) -> Pixels:

@@ -1,0 +1,104 @@
+"""Where the source lies in a model's input, and the way back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from edgetask.errors import InputError
+from edgetask.media.bilinear import Pixels
+from edgetask.media.spec import InputSpec
+
+Box = tuple[float, float, float, float]
+
+# A box that was clipped in float32 can end this far outside the image.
+_ROUNDING = 0.01
+
+
+@dataclass(frozen=True)
+class Placement:
+    """`region` of the upright source fills `content` of the input; the rest of it is padding.
+
+    Sizes are (width, height) and boxes (x0, y0, x1, y1). Coordinates count from the image's
+    corner, so the centre of the first pixel is (0.5, 0.5).
+    """
+
+    source_size: tuple[int, int]
+    region: Box
+    input_size: tuple[int, int]
+    content: tuple[int, int, int, int]
+
+    def points(self, points: ArrayLike, *, normalized: bool = False) -> NDArray[np.float64]:
+        """Source pixels for [..., (x, y)] in input pixels, or in 0..1 if `normalized`."""
+        region, content = np.array(self.region), np.array(self.content)
+        scale = (region[2:] - region[:2]) / (content[2:] - content[:2])
+        pixels = np.asarray(points, np.float64) * (self.input_size if normalized else 1)
+        mapped: NDArray[np.float64] = (pixels - content[:2]) * scale + region[:2]
+        return mapped
+
+    def boxes(self, boxes: ArrayLike, *, normalized: bool = False) -> NDArray[np.float64]:
+        """The same for [..., (x0, y0, x1, y1)], clipped to the region."""
+        boxes = np.asarray(boxes)
+        corners = self.points(boxes.reshape(*boxes.shape[:-1], 2, 2), normalized=normalized)
+        return corners.clip(self.region[:2], self.region[2:]).reshape(boxes.shape)
+
+
+class Orientation(NamedTuple):
+    """What turns the upright picture into the stored one: the flips first."""
+
+    mirrored: bool
+    flipped: bool
+    transposed: bool
+
+    @classmethod
+    def from_exif(cls, code: int) -> "Orientation":
+        return cls(code in (2, 3, 6, 7), code in (3, 4, 7, 8), code > 4)
+
+    def stored_view(self, upright: Pixels) -> Pixels:
+        view = upright[:: -1 if self.flipped else 1, :: -1 if self.mirrored else 1]
+        return view.swapaxes(0, 1) if self.transposed else view
+
+    def stored_box(self, box: Box, upright_size: tuple[int, int]) -> Box:
+        (x0, y0, x1, y1), (width, height) = box, upright_size
+        if self.mirrored:
+            x0, x1 = width - x1, width - x0
+        if self.flipped:
+            y0, y1 = height - y1, height - y0
+        return (y0, x0, y1, x1) if self.transposed else (x0, y0, x1, y1)
+
+
+def place(size: tuple[int, int], spec: InputSpec, region: Sequence[float] | None) -> Placement:
+    x0, y0, x1, y1 = (0, 0, *size) if region is None else _checked(region, *size)
+    width, height = spec.width, spec.height
+    across, down = width / (x1 - x0), height / (y1 - y0)
+    if spec.resize == "crop":
+        scale = max(across, down)
+        spare_x, spare_y = (x1 - x0) * (1 - across / scale), (y1 - y0) * (1 - down / scale)
+        x0, y0, x1, y1 = x0 + spare_x / 2, y0 + spare_y / 2, x1 - spare_x / 2, y1 - spare_y / 2
+    elif spec.resize == "pad":
+        scale = min(across, down)
+        width, height = max(1, round((x1 - x0) * scale)), max(1, round((y1 - y0) * scale))
+    left, top = (spec.width - width) // 2, (spec.height - height) // 2
+    content = (left, top, left + width, top + height)
+    return Placement(size, (x0, y0, x1, y1), (spec.width, spec.height), content)
+
+
+def _checked(region: Sequence[float], width: int, height: int) -> Box:
+    try:
+        x0, y0, x1, y1 = np.asarray(region, np.float64).reshape(4).tolist()
+    except (TypeError, ValueError):
+        raise InputError(f"Expected region=(x0, y0, x1, y1) in pixels, got {region!r}.") from None
+    shown = f"({x0:g}, {y0:g}, {x1:g}, {y1:g})"
+    if not (x1 - x0 >= 1 - _ROUNDING and y1 - y0 >= 1 - _ROUNDING):
+        raise InputError(
+            f"Expected a region of at least one pixel each way, got {shown}. Give its corners "
+            "(x0, y0, x1, y1) in pixels, not a width and height or fractions of the image."
+        )
+    if min(x0, y0, width - x1, height - y1) < -_ROUNDING:
+        raise InputError(
+            f"Expected a region within the upright image of {width}x{height} pixels, "
+            f"got {shown}. Clip it to (0, 0, {width}, {height})."
+        )
+    return max(x0, 0), max(y0, 0), min(x1, width), min(y1, height)

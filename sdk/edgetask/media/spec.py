@@ -1,0 +1,152 @@
+"""What a model wants of an image, and the step from pixels to its numbers."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetask.errors import EdgeTaskError, InputError, ModelError
+from edgetask.media.bilinear import Pixels
+
+if TYPE_CHECKING:
+    from edgetask.model.graph import Quantization
+
+_LEVELS = np.arange(256)
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    """A model's image input. It gets (pixel - mean) / std, quantized if its type is an integer.
+
+    Without `mean` and `std`, uint8 gets the pixels as they are and int8 gets them less 128.
+    """
+
+    width: int
+    height: int
+    _: KW_ONLY
+    channels: int = 3
+    layout: str = "NHWC"
+    dtype: str = "uint8"
+    mean: float | Sequence[float] | None = None
+    std: float | Sequence[float] | None = None
+    quantization: "Quantization | None" = None
+    resize: str = "stretch"
+    pad_value: int = 0
+    antialias: bool = False
+    # The stored value for each channel and pixel level, unless that is the level itself.
+    _table: NDArray[Any] | None = field(default=None, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(side, Integral) and side > 0 for side in (self.width, self.height)):
+            raise ModelError(
+                f"Expected an input of a fixed, positive size, got {self.width!r} by "
+                f"{self.height!r} pixels. Export the model with one."
+            )
+        _check_choice("the input's channels", self.channels, (1, 3), ModelError)
+        _check_choice("the input's layout", self.layout, ("NHWC", "NCHW"), ModelError)
+        _check_choice("the input's type", self.dtype, ("float32", "uint8", "int8"), ModelError)
+        _check_choice("resize", self.resize, ("stretch", "crop", "pad"), InputError)
+        _check_choice("antialias", self.antialias, (True, False), InputError)
+        if self.pad_value not in range(256):
+            raise InputError(f"Expected pad_value to be a level in 0..255, got {self.pad_value!r}.")
+        if self.mean is None and self.std is None and self.dtype != "float32":
+            return
+        if self.mean is None or self.std is None:
+            raise InputError(
+                f"Expected both mean= and std= for this {self.dtype} input, got mean={self.mean} "
+                f"and std={self.std}. Pass those it was trained with: usually mean=127.5, "
+                "std=127.5 for -1..1; mean=0, std=255 for 0..1; or mean=0, std=1 for 0..255."
+            )
+        mean = _per_channel("mean", self.mean, self.channels)
+        std = _per_channel("std", self.std, self.channels)
+        if min(std) <= 0:
+            raise InputError(f"Expected std above 0, got {self.std!r}. Use 1 for no scaling.")
+        object.__setattr__(self, "mean", mean)
+        object.__setattr__(self, "std", std)
+        if self.dtype != "float32":
+            object.__setattr__(self, "_table", _quantized_levels(self))
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        if self.layout == "NCHW":
+            return (1, self.channels, self.height, self.width)
+        return (1, self.height, self.width, self.channels)
+
+
+def as_image(tensor: NDArray[Any], spec: InputSpec) -> NDArray[Any]:
+    """A view of height x width x channels, whatever the layout."""
+    image: NDArray[Any] = tensor[0].transpose(1, 2, 0) if spec.layout == "NCHW" else tensor[0]
+    return image
+
+
+def encode(pixels: Pixels, spec: InputSpec) -> NDArray[Any]:
+    """The model's numbers for `pixels`, which have the spec's shape and are used up."""
+    if spec.dtype == "float32":
+        tensor = pixels.astype(np.float32)
+        mean, std = np.array([spec.mean, spec.std], np.float32)
+        if spec.layout == "NCHW":
+            rows, mean, std = tensor.reshape(spec.channels, -1), mean[:, None], std[:, None]
+        else:
+            rows = tensor.reshape(spec.height, -1)
+            mean, std = np.tile(mean, spec.width), np.tile(std, spec.width)
+        rows -= mean
+        rows /= std
+        return tensor
+    if spec._table is not None:
+        for channel, table in enumerate(spec._table.view(np.uint8)):
+            plane = as_image(pixels, spec)[..., channel]
+            plane[...] = table[plane]
+    elif spec.dtype == "int8":
+        pixels ^= 0x80
+    return pixels.view(spec.dtype)
+
+
+def _quantized_levels(spec: InputSpec) -> NDArray[Any] | None:
+    scale, zero_point = 1.0, 0
+    if spec.quantization is not None:
+        scales = spec.quantization.scales
+        if len(scales) != 1 or not 0 < scales[0] < np.inf:
+            raise ModelError(
+                f"Expected the input to be quantized with one positive scale, got {scales}. "
+                "Quantize the model again."
+            )
+        scale, zero_point = spec.quantization.scale, spec.quantization.zero_point
+    mean, std = np.array([spec.mean, spec.std])[..., None]
+    exact = np.rint((_LEVELS - mean) / std / scale) + zero_point
+    limits = np.iinfo(spec.dtype)
+    stored = exact.clip(limits.min, limits.max)
+    if (stored != exact).mean() > 0.25 or np.ptp(stored) < 16:
+        low, high = (limits.min - zero_point) * scale, (limits.max - zero_point) * scale
+        raise InputError(
+            f"Expected mean and std to suit the {spec.dtype} input's range of {low:g}..{high:g}, "
+            f"but they give {(-mean / std).min():g}..{((255 - mean) / std).max():g}. "
+            "Correct them, or leave both out to spread the pixels over the whole range."
+        )
+    # Most quantized models were calibrated on whole-range pixels, give or take a rounding.
+    if np.abs(stored - (_LEVELS + limits.min)).max() <= 1:
+        return None
+    table: NDArray[Any] = stored.astype(spec.dtype)
+    return table
+
+
+def _per_channel(name: str, value: float | Sequence[float], channels: int) -> tuple[float, ...]:
+    try:
+        numbers = np.broadcast_to(np.asarray(value, np.float64), (channels,))
+        if np.isfinite(numbers).all():
+            return tuple(numbers.tolist())
+    except (TypeError, ValueError):
+        pass
+    raise InputError(
+        f"Expected {name} to be one finite number, or one for each of the input's {channels} "
+        f"channels; got {value!r}."
+    )
+
+
+def _check_choice(
+    what: str, value: object, choices: tuple[object, ...], error: type[EdgeTaskError]
+) -> None:
+    if value not in choices:
+        raise error(f"Expected {what} to be {' or '.join(map(repr, choices))}, got {value!r}.")
