@@ -1,6 +1,7 @@
 """Lining names up with a model's classes. Where that would take a guess, it is an error."""
 
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Literal
 
 from edgetask.errors import ModelError
@@ -30,7 +31,7 @@ class Labels:
             fitted = self._without_surplus(rows, count) or _as_coco(rows, count)
             if fitted:
                 return fitted
-        raise self._mismatch(self.rows, count)
+        raise self._mismatch(count)
 
     def for_detector(self, count: int | None) -> Names:
         """Names for class ids that start at 0 and leave the background out, as SSD's do.
@@ -43,7 +44,7 @@ class Labels:
                 return rows
             if coco := _as_coco(rows, count):
                 return coco
-            raise self._mismatch(self.rows, count)
+            raise self._mismatch(count)
         if self.kind == "ids" and not self.rows[0] and count in (None, len(self.rows)):
             raise ModelError(
                 f"{self.origin}: expected a name for id 0, the detector's first class, got none, "
@@ -77,7 +78,7 @@ class Labels:
         if self.kind == "packed":
             return rows
         if self.kind == "lines":
-            rows = rows[next(index for index, name in enumerate(rows) if name) :]
+            rows = tuple(dropwhile(lambda name: not name, rows))
             if "" in rows:
                 raise ModelError(
                     f"{self.origin}: the blank line after {rows[rows.index('') - 1]!r} may or may "
@@ -94,20 +95,22 @@ class Labels:
             )
         return rows
 
-    def _mismatch(self, rows: Names, count: int) -> ModelError:
-        named = [index for index, name in enumerate(rows) if name]
+    def _mismatch(self, count: int) -> ModelError:
+        named = [index for index, name in enumerate(self.rows) if name]
         if self.kind in ("ids", "label map"):
-            found = f"ids from {named[0]} to {named[-1]}"
-            remedy = f"ids from 1 to {count}"
-            if self.kind == "ids":
-                remedy = f"ids from 0 to {count - 1}"
-            remedy = f"Use the model's own labels, with {remedy}; only the last must have a name."
+            first = int(self.kind == "label map")
+            size = len(self.rows)
+            found = f"ids from {named[0]} to {size - 1}"
+            remedy = (
+                f"Pass the model's own labels, with ids from {first} to {count - 1 + first}. "
+                "Any id but the last may be left out."
+            )
         else:
-            found = f"{len(named)}"
+            size = len(named)
+            found = str(size)
             if named:
-                found += f" ({rows[named[0]][:40]!r} to {rows[named[-1]][:40]!r})"
+                found += f" ({self.rows[named[0]][:40]!r} to {self.rows[named[-1]][:40]!r})"
             remedy = "Pass labels= with one name for each class (one a line), in the model's order."
-        size = len(rows) if self.kind in ("ids", "label map") else len(named)
         if size == count - 1 and self.kind != "label map":
             remedy += (
                 " If the missing class is the background, add 'background' where the model has "

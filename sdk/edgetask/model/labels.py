@@ -46,9 +46,11 @@ def parse_labels(data: bytes, name: str) -> Labels:
 
 
 def _read_file(path: str) -> Labels:
-    from edgetask.model.label_lines import read_lines, tidy
+    from edgetask.model.label_lines import read_lines
 
-    lines = split_lines(read_text(path, max_bytes=MAX_FILE_BYTES, error=ModelError))
+    saved = read_text(path, max_bytes=MAX_FILE_BYTES, error=ModelError)
+    # A no-break space pasted from a web page would keep a name from matching what users type.
+    lines = split_lines(saved.replace("\xa0", " "))
     text, lower_path = "\n".join(lines), path.lower()
     if lower_path.endswith(".pbtxt") or re.search(r"(?m)^[^\S\n]*item\s*(?::\s*)?[{<\[]", text):
         return _from_label_map(text, path)
@@ -63,7 +65,7 @@ def _read_file(path: str) -> Labels:
     if is_json:
         names = read_json(text, path)
     else:
-        names = read_lines(tidy(lines), path, is_table=lower_path.endswith((".csv", ".tsv")))
+        names = read_lines(lines, path, is_table=lower_path.endswith((".csv", ".tsv")))
     if not any(names.values() if isinstance(names, dict) else names):
         raise ModelError(f"{path}: expected one class name a line, got no names.")
     if isinstance(names, dict):

@@ -74,7 +74,7 @@ class _Parser:
     def _field(self, depth: int) -> list[Field]:
         name = self._name()
         has_colon = self._accept(":")
-        values = []
+        values: list[Message | bytes | str] = []
         if self._accept("["):
             while not self._accept("]"):
                 if values and not self._accept(","):
@@ -139,7 +139,7 @@ class _Parser:
             return _ESCAPE.sub(_escaped_bytes, token.text[1:-1].encode())
         except (KeyError, ValueError, OverflowError):
             problem = (
-                f"expected an escape such as \\n or \\303 after each backslash in {token.text[:80]}. "
+                f"expected an escape such as \\n after each backslash in {token.text[:80]}. "
                 "In a Windows path, write / or \\\\ for each backslash."
             )
             raise self._source.error(token.line, token.column, problem) from None
