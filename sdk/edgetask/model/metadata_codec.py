@@ -1,7 +1,6 @@
 """Turns metadata dataclasses into flatbuffers and back, led by their field types."""
 
 import dataclasses
-import functools
 import typing
 from collections.abc import Iterator
 from enum import IntEnum
@@ -18,6 +17,7 @@ BUFFER_NAME = "TFLITE_METADATA"
 IDENTIFIER = b"M001"
 
 _Record = TypeVar("_Record")
+_layouts: dict[type, list[tuple[str, int, list[Any]]]] = {}
 
 
 def decode_metadata(data: bytes) -> schema.ModelMetadata:
@@ -58,16 +58,17 @@ def read_record(table: Table, kind: type[_Record]) -> _Record:
     return kind(**values)
 
 
-@functools.cache
 def _layout(kind: Any) -> list[tuple[str, int, list[Any]]]:
     """Each field's name, slot and possible types. A union takes two slots: code, then value."""
+    if kind in _layouts:
+        return _layouts[kind]
     layout, slot = [], 0
     for field in dataclasses.fields(kind):
         options = typing.get_args(field.type) if isinstance(field.type, UnionType) else [field.type]
         members = [member for member in options if member is not NoneType]
         layout.append((field.name, slot, members))
         slot += min(len(members), 2)
-    return layout
+    return _layouts.setdefault(kind, layout)
 
 
 def _number_code(kind: Any) -> str | None:

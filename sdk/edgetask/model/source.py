@@ -9,7 +9,7 @@ import stat
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from edgetask.errors import InputError, ModelError
 from edgetask.model.flatbuffer import Data
@@ -20,13 +20,30 @@ _CHUNK = 1 << 20
 _SAMPLES = 16
 
 
-class ModelBytes:
-    """A model held in memory. `path` is where it came from, if that is known."""
+class _Origin(NamedTuple):
+    path: Path
+    status: os.stat_result
 
-    def __init__(self, data: Data, name: str, path: Path | None = None) -> None:
+    def is_current(self) -> bool:
+        try:
+            now = self.path.stat()
+        except OSError:
+            return False
+        return os.path.samestat(now, self.status) and now.st_mtime_ns == self.status.st_mtime_ns
+
+
+class ModelBytes:
+    """A model held in memory."""
+
+    def __init__(self, data: Data, name: str, origin: _Origin | None = None) -> None:
         self.data = data
         self.name = name
-        self.path = path
+        self._origin = origin
+        self._sha256: str | None = None
+
+    def current_path(self) -> Path | None:
+        """The path that the model came from, if the same file is still there."""
+        return self._origin.path if self._origin and self._origin.is_current() else None
 
     def for_runtime(self) -> bytes | str:
         """What to hand to a runtime: the bytes, or a path for it to map."""
@@ -46,10 +63,12 @@ class ModelBytes:
     def sha256(self) -> str:
         import hashlib
 
-        digest = hashlib.sha256()
-        for chunk in self.chunks():
-            digest.update(chunk)
-        return digest.hexdigest()
+        if self._sha256 is None:
+            digest = hashlib.sha256()
+            for chunk in self.chunks():
+                digest.update(chunk)
+            self._sha256 = digest.hexdigest()
+        return self._sha256
 
     def check_sha256(self, expected: str) -> None:
         if not isinstance(expected, str) or not re.fullmatch(r"[0-9a-fA-F]{64}", expected.strip()):
@@ -69,22 +88,22 @@ class ModelBytes:
 class MappedFile(ModelBytes):
     """Holds the file itself, not its name, so renaming or deleting it does no harm."""
 
-    def __init__(self, descriptor: int, name: str, path: Path | None) -> None:
+    def __init__(self, descriptor: int, name: str, origin: _Origin | None) -> None:
         self._descriptor = os.dup(descriptor)
         self._release = weakref.finalize(self, os.close, self._descriptor)
         # Daemon threads may still be calling at exit, and the system closes it then anyway.
         self._release.atexit = False
         self._status = os.fstat(self._descriptor)
         self._map = mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ)
-        super().__init__(self._map, name, path)
+        super().__init__(self._map, name, origin)
         self._sample = self._read_sample()
 
     def for_runtime(self) -> bytes | str:
         by_descriptor = Path(f"/proc/self/fd/{self._descriptor}")
         if os.access(by_descriptor, os.R_OK):
             return str(by_descriptor)
-        if self.path and _is_file(self.path, self._status):
-            return str(self.path)
+        if path := self.current_path():
+            return str(path)
         return b"".join(self.chunks())
 
     def read(self, start: int, length: int) -> bytes:
@@ -144,7 +163,7 @@ def open_bytes(source: ModelSource, *, mapped: bool = True) -> ModelBytes:
 
 
 def _from_file(file: Any, name: str, mapped: bool) -> ModelBytes:
-    path = None
+    origin = None
     # Wrappers such as gzip's have a descriptor too, but it holds other bytes than they yield.
     if isinstance(getattr(file, "raw", file), io.FileIO):
         file.flush()
@@ -152,17 +171,9 @@ def _from_file(file: Any, name: str, mapped: bool) -> ModelBytes:
         if stat.S_ISCHR(status.st_mode):
             raise ModelError(f"Expected a .tflite file, but {name} is a device.")
         if stat.S_ISREG(status.st_mode):
-            path = Path(name).expanduser().absolute()
-            path = path if _is_file(path, status) else None
+            origin = _Origin(Path(name).expanduser().absolute(), status)
             if mapped and status.st_size:
-                return MappedFile(file.fileno(), name, path)
+                return MappedFile(file.fileno(), name, origin)
     if getattr(file, "seekable", bool)():
         file.seek(0)
-    return ModelBytes(bytes(file.read()), name, path)
-
-
-def _is_file(path: Path, status: os.stat_result) -> bool:
-    try:
-        return os.path.samestat(path.stat(), status)
-    except OSError:
-        return False
+    return ModelBytes(bytes(file.read()), name, origin)

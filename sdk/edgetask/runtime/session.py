@@ -64,8 +64,7 @@ class Session:
         if self._finite_inputs:
             _check_finite(inputs)
         with self._lock:
-            if self._closed:
-                raise EdgeTaskError(f"{self.model.name} has been closed. Load it again to use it.")
+            self.check_open()
             self.model.file.check_unchanged()
             if self._interpreter is None:
                 self._load()
@@ -78,6 +77,10 @@ class Session:
             # Weights that were overwritten during the call give wrong answers, not errors.
             self.model.file.check_unchanged()
             return outputs
+
+    def check_open(self) -> None:
+        if self._closed:
+            raise EdgeTaskError(f"{self.model.name} has been closed. Load it again to use it.")
 
     def close(self) -> None:
         """Wait for a running call, then free the interpreter. The model stays open."""

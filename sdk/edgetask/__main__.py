@@ -1,0 +1,3 @@
+from edgetask.cli import main
+
+main(prog_name="edgetask")

@@ -1,0 +1,43 @@
+"""The `edgetask` command. Each subcommand is `command` in the module of its name."""
+
+import errno
+import importlib
+import warnings
+from typing import Any
+
+import click
+
+from edgetask import __version__
+from edgetask.cli.model_options import as_flags
+from edgetask.cli.output import explain, warn
+from edgetask.errors import EdgeTaskError
+
+_COMMANDS = ("run", "inspect", "convert", "ops")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"edgetask.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: warn(str(message))
+            try:
+                return super().invoke(ctx)
+            except (EdgeTaskError, OSError, MemoryError) as error:
+                # Click ends quietly when the reader of our output has gone, as `head` does.
+                if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                    raise
+                raise click.ClickException(as_flags(explain(error))) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="edgetask")
+def main() -> None:
+    """Run TFLite models on small devices, without TensorFlow."""

@@ -1,0 +1,91 @@
+"""The MODEL argument and the task options, for every command that loads a model."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from edgetask.errors import EdgeTaskError
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def _size(value: str) -> int:
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([KMG]?)(?:I?B)?", value.upper())
+    if not found:
+        raise click.BadParameter(f"expected bytes, or a size such as 800M or 2G, got {value!r}")
+    return int(float(found[1]) * {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}[found[2]])
+
+
+_COUNT = click.IntRange(min=1)
+_OPTIONS = [
+    click.option("--task", metavar="NAME", help="The task class, if it is not worked out right."),
+    click.option("--labels", metavar="FILE", help="The names of the classes."),
+    click.option("--locale", metavar="CODE", help="The language of packed labels, such as fr."),
+    click.option("--top-k", type=_COUNT, metavar="N", help="Keep the N best results."),
+    click.option(
+        "--min-score", type=click.FloatRange(0, 1), metavar="X", help="Keep scores of X or more."
+    ),
+    click.option("--allow", multiple=True, metavar="LABEL", help="Keep only this class (repeat)."),
+    click.option("--deny", multiple=True, metavar="LABEL", help="Drop this class (repeat)."),
+    click.option("--head", metavar="NAME", help="Which output to read, by name or number."),
+    click.option(
+        "--multi-label", is_flag=True, default=None, help="Score logits with sigmoid, not softmax."
+    ),
+    click.option("--vocab", metavar="FILE", help="Text: the vocabulary, if none is packed."),
+    click.option("--lowercase/--no-lowercase", default=None, help="Text: override the casing."),
+    click.option("--max-length", type=_COUNT, metavar="N", help="Text: read at most N tokens."),
+    click.option("--threads", type=_COUNT, metavar="N", help="Default: the cores, at most 4."),
+    click.option(
+        "--runtime", type=click.Choice(["litert", "tflite-runtime"]), help="Default: either."
+    ),
+    click.option("--sha256", metavar="HEX", help="Refuse a model with another checksum."),
+    click.option("--mmap/--no-mmap", default=None, help="Map the model (default), or copy it."),
+    click.option(
+        "--max-memory", type=_size, metavar="SIZE", help="Limit for working tensors. Default: 512M."
+    ),
+]
+
+
+def task_options(command: _Command) -> _Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords for `edgetask.load`: only what the user set, so that defaults stay the task's."""
+    options = {name: value for name, value in flags.items() if value is not None and value != ()}
+    if options.get("head", "").isdecimal():
+        options["head"] = int(options["head"])
+    return options
+
+
+def find_model(model: str) -> Path:
+    """The file for a MODEL argument, which is fetched and converted first if need be."""
+    if model.startswith("hf:"):
+        from edgetask_converters.cache import converted_model
+
+        return converted_model(model.removeprefix("hf:"))
+    path = Path(model).expanduser()
+    if not path.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", model) and path.suffix != ".tflite":
+        raise EdgeTaskError(f"No such file: {model}. For a Hugging Face model, write hf:{model}")
+    return path
+
+
+def as_flags(message: str) -> str:
+    """Reword advice such as "pass vocab=" for the command line."""
+    names = "|".join(_keyword_names())
+    message = message.replace("mmap=False", "--no-mmap")
+    return re.sub(
+        rf"(?<![\w'\"/-])({names})=(True\b)?(\d)?",
+        lambda found: f"--{found[1].replace('_', '-')}{' ' + found[3] if found[3] else ''}",
+        message,
+    )
+
+
+def _keyword_names() -> list[str]:
+    carrier = click.command()(task_options(lambda: None))
+    return [parameter.name or "" for parameter in carrier.params]

@@ -1,0 +1,161 @@
+"""One output of a classifier, with all that it takes to decode it settled at load."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetask.errors import InputError, ModelError
+from edgetask.model import Model, Tensor
+from edgetask.model.calibration import Calibration, read_calibration
+from edgetask.model.labels import LabelSource
+from edgetask.model.metadata import ScoreThresholdingOptions, TensorMetadata, find_options
+from edgetask.model.purpose import holds_scores, wrong_kind
+from edgetask.model.score_kind import ScoreKind, score_kind
+from edgetask.options import check_count, check_flag, near_matches
+from edgetask.scoring.names import ClassNames, label_files, read_names
+from edgetask.scoring.selection import Selection
+
+Scores = NDArray[np.float32]
+
+
+def softmax(logits: Scores) -> Scores:
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    result: Scores = powers / powers.sum(axis=-1, keepdims=True)
+    return result
+
+
+def sigmoid(logits: Scores) -> Scores:
+    result: Scores = np.exp(-np.logaddexp(np.float32(0), -logits))
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class ClassifierHead:
+    position: int
+    tensor: Tensor
+    names: ClassNames
+    kind: ScoreKind
+    activation: Literal["softmax", "sigmoid"]
+    calibration: Calibration | None
+    selection: Selection
+
+    @classmethod
+    def from_model(
+        cls,
+        model: Model,
+        task: str,
+        *,
+        head: str | int | None,
+        labels: LabelSource | None,
+        locale: str | None,
+        multi_label: bool,
+        top_k: int | None,
+        min_score: float | None,
+        allow: Iterable[str] | None,
+        deny: Iterable[str] | None,
+    ) -> Self:
+        position = _choose_output(model, task, head)
+        tensor, metadata = model.outputs[position], model.output_metadata[position]
+        _check_scale(tensor)
+        count = tensor.size
+        names = read_names(model, metadata, lambda found: found.for_classes(count), labels, locale)
+        names = names or ClassNames.numbered(count)
+        if min_score is None:
+            min_score = stored_threshold(metadata)
+        return cls(
+            position,
+            tensor,
+            names,
+            score_kind(model, tensor),
+            "sigmoid" if check_flag("multi_label", multi_label) or count == 1 else "softmax",
+            read_calibration(model, metadata, count),
+            Selection.from_options(names, top_k=top_k, min_score=min_score, allow=allow, deny=deny),
+        )
+
+    def scores(self, outputs: Sequence[NDArray[Any]]) -> Scores:
+        """A score from 0 to 1 for each class, in model order."""
+        values = self.tensor.dequantize(outputs[self.position]).ravel()
+        if len(values) != len(self.names.labels):
+            raise ModelError(
+                f"Expected {len(self.names.labels)} scores from {self.tensor.describe()}, got "
+                f"{len(values)}. The model is damaged, or is not a classifier."
+            )
+        low, high = values.min(), values.max()
+        # A logit of minus infinity is a class that is ruled out.
+        if not -np.inf < high < np.inf:
+            raise ModelError(
+                "The model gave NaN or infinity for a finite input. Its weights are probably "
+                "damaged: download or convert it again."
+            )
+        if self.calibration:
+            return self.calibration.apply(values)
+        if self.kind != "logits" and low >= 0 and high <= 1:
+            return values
+        if self.kind == "probabilities":
+            return values.clip(0, 1)
+        return softmax(values) if self.activation == "softmax" else sigmoid(values)
+
+    def decode(
+        self, outputs: Sequence[NDArray[Any]]
+    ) -> tuple[Scores, NDArray[np.intp], tuple[str, ...], tuple[str, ...]]:
+        """The fields of a `Categories`."""
+        scores = self.scores(outputs)
+        return scores, self.selection.rank(scores), *self.names
+
+    def describe(self) -> dict[str, Any]:
+        treatment = {
+            "probabilities": "probabilities, as the model gives them",
+            "logits": f"{self.activation} of the model's logits",
+            "unknown": f"as the model gives them if within 0..1, else their {self.activation}",
+        }
+        return {
+            "output": self.tensor.name,
+            "scores": "calibrated by the metadata" if self.calibration else treatment[self.kind],
+            "min_score": self.selection.min_score,
+            "labels": list(self.names.labels),
+        }
+
+
+def stored_threshold(metadata: TensorMetadata) -> float | None:
+    options = find_options(metadata.process_units, ScoreThresholdingOptions)
+    if options is None or not options.global_score_threshold > 0:
+        return None
+    return min(options.global_score_threshold, 1.0)
+
+
+def find_output(model: Model, head: str | int) -> int:
+    """The position of the output that `head` names or numbers."""
+    if not isinstance(head, str):
+        return check_count("head", head, least=0, most=len(model.outputs) - 1) or 0
+    names = [model.names_of(tensor) for tensor in model.outputs]
+    for position, known in enumerate(names):
+        if head in known:
+            return position
+    suggestion = near_matches(head, (name for known in names for name in known))
+    raise InputError(f"{model.name} has no output named {head!r}. {suggestion}")
+
+
+def _choose_output(model: Model, task: str, head: str | int | None) -> int:
+    positions = range(len(model.outputs)) if head is None else [find_output(model, head)]
+    fitting = [p for p in positions if holds_scores(model, model.outputs[p])]
+    if not fitting:
+        which = "an output" if head is None else f"its output {head!r}"
+        raise wrong_kind(model, task, f"{which} to hold one score a class")
+    labelled = [p for p in fitting if label_files(model.output_metadata[p])]
+    bounded = [p for p in fitting if score_kind(model, model.outputs[p]) == "probabilities"]
+    if labelled or len(fitting) == 1 or len(bounded) == 1:
+        return (labelled or bounded or fitting)[0]
+    choices = ", ".join(f"{p} for {model.outputs[p].describe()}" for p in fitting)
+    raise ModelError(f"Several outputs of {model.name} could be the scores. Pass head=: {choices}.")
+
+
+def _check_scale(tensor: Tensor) -> None:
+    scale = tensor.quantization.scale if tensor.quantization else 0
+    if "int" in tensor.dtype and not scale > 0:
+        raise ModelError(
+            f"The output {tensor.describe()} has no quantization scale, so its numbers cannot be "
+            "read as scores. Export the model again, with a float or a quantized output."
+        )

@@ -1,0 +1,48 @@
+"""What standard metadata cannot say about a text model, kept in a packed file that peers ignore."""
+
+import json
+from dataclasses import dataclass, field
+
+from edgetask.errors import ModelError
+from edgetask.model import Model
+from edgetask.text.tokenizers import TokenizerSettings
+
+NOTES_FILE = "edgetask.json"
+
+# Raise this only for a change that an older reader would get wrong; new keys are ignored.
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class TextNotes:
+    """`max_length` is the most tokens, special ones included, that the model has positions for."""
+
+    tokenizer: TokenizerSettings = field(default_factory=TokenizerSettings)
+    max_length: int | None = None
+
+    def to_bytes(self) -> bytes:
+        notes = {
+            "version": _VERSION,
+            "tokenizer": self.tokenizer.to_dict(),
+            "max_length": self.max_length,
+        }
+        return json.dumps(notes, indent=1).encode()
+
+
+def read_notes(model: Model) -> TextNotes:
+    if NOTES_FILE not in model.files:
+        return TextNotes()
+    data = model.files[NOTES_FILE]
+    try:
+        notes = json.loads(data)
+    except (ValueError, RecursionError):
+        notes = None
+    match notes:
+        case {"version": int(version)} if version > _VERSION:
+            raise ModelError(
+                f"{model.name} was written by a newer edgetask (format {version}; this one reads "
+                f"{_VERSION}). Upgrade edgetask, or convert the model again."
+            )
+        case {"version": 1, "tokenizer": dict(settings), "max_length": int() | None as length}:
+            return TextNotes(TokenizerSettings.from_dict(settings), length)
+    raise ModelError(f"The {NOTES_FILE} packed in {model.name} is damaged. Convert it again.")
