@@ -97,16 +97,17 @@ def _read_word_piece(folder: Path, config: Json, document: Json) -> CheckpointTo
 def _read_sentence_piece(folder: Path, config: Json, document: Json) -> CheckpointTokenizer:
     if config.get("add_prefix_space") is False:
         raise unsupported("add_prefix_space=false")
-    defaults = TokenizerSettings(lowercase=True, strip_accents=True, fold_quotes=True)
-    if document:
+    if document:  # Preferred, as in transformers: its scores can differ from spiece.model's.
         defaults = _unigram_settings(document)
-    keep_accents = config.get("keep_accents")
-    options = {"strip_accents": None if keep_accents is None else not keep_accents}
-    settings = _stated(config, options).over(defaults)
-    if document and not (folder / "spiece.model").is_file():
         data = _sentence_piece_model(document)
     else:
         data = _require(folder, "spiece.model").read_bytes()
+        defaults = TokenizerSettings(
+            lowercase=True, strip_accents=True, fold_quotes=True, split_number_commas=True
+        )
+    keep_accents = config.get("keep_accents")
+    options = {"strip_accents": None if keep_accents is None else not keep_accents}
+    settings = _stated(config, options).over(defaults)
     settings = replace(settings, unknown_token=None)  # The model itself marks that piece.
     SentencePieceTokenizer(data, settings)  # Fail now, not on the device.
     return CheckpointTokenizer("sentencepiece", "spiece.model", data, settings, _max_length(config))
@@ -137,6 +138,7 @@ def _unigram_settings(document: Json) -> TokenizerSettings:
         fold_quotes=quotes[0] in names,
         strip_accents=accents[0] in names,
         lowercase="Lowercase" in names,
+        split_number_commas=False,  # The scores in tokenizer.json already see to that.
     )
     expected = quotes * bool(settings.fold_quotes) + accents * bool(settings.strip_accents)
     expected += ["Lowercase"] * bool(settings.lowercase)

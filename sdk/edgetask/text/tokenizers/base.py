@@ -67,7 +67,10 @@ class ChunkTokenizer(ABC):
         offsets: list[Span] = []
         for start, chunk, chunk_ids in self._encoded_chunks(text):
             ids += chunk_ids
-            offsets += [(start + left, start + right) for left, right in self._locate(chunk)]
+            if len(chunk_ids) == 1 and chunk.isascii() and chunk.isprintable() and " " not in chunk:
+                offsets.append((start, start + len(chunk)))
+            else:
+                offsets += [(start + left, start + right) for left, right in self._locate(chunk)]
             if limit is not None and len(ids) >= limit:
                 break
         return ids[:limit], offsets[:limit]

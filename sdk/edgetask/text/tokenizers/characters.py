@@ -3,6 +3,11 @@
 import unicodedata
 from collections.abc import Callable
 
+WHITE_SPACE = (
+    "\t\n\v\f\r\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000"
+)
+
 _TABLE_SIZE = 8192
 _CJK = (
     (0x3400, 0x4DBF),
@@ -46,10 +51,12 @@ def bert_rule(character: str, *, lowercase: bool, strip_accents: bool, split_cjk
     return "".join(f" {part} " if _is_punctuation(part) else part for part in text)
 
 
-def albert_rule(character: str, *, lowercase: bool, strip_accents: bool) -> str:
+def albert_rule(character: str, *, lowercase: bool, strip_accents: bool, spaces: str) -> str:
     """What ALBERT does to text before the SentencePiece model's own normaliser sees it."""
     if "\ud800" <= character <= "\udfff":
         return "\ufffd"  # A lone surrogate has no UTF-8 form.
+    if character in spaces:
+        return " "
     text = character
     if strip_accents:
         parts = unicodedata.normalize("NFKD", character)

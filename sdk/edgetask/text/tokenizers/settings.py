@@ -15,6 +15,7 @@ class TokenizerSettings:
     strip_accents: bool | None = None
     split_cjk: bool | None = None
     fold_quotes: bool | None = None
+    split_number_commas: bool | None = None
     cls_token: str | None = None
     sep_token: str | None = None
     pad_token: str | None = None

@@ -88,6 +88,9 @@ class WordPieceTokenizer(ChunkTokenizer):
         return ids
 
     def _locate(self, chunk: str) -> list[Span]:
+        if chunk.isascii() and chunk.isalnum():
+            ends = self._split(chunk.lower() if self.lowercase else chunk)[1]
+            return list(zip([0, *ends], ends, strict=False))
         part = self._telling_part(chunk)
         sources = self._table.sources(part)
         spans = []
@@ -119,6 +122,8 @@ class WordPieceTokenizer(ChunkTokenizer):
         if length > LONGEST_WORD:
             return [self._unknown], [length]
         find = self._ids.get
+        if (found := find(word)) is not None:
+            return [found], [length]
         ids, ends = [], []
         rest, marker = word, 0
         while len(rest) > marker:
