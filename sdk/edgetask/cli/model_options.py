@@ -56,7 +56,7 @@ def task_options(command: _Command) -> _Command:
 
 
 def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords for `edgetask.load`: only what the user set, so that defaults stay the task's."""
+    """The keywords for `edgetask.load`: only those set, so that defaults stay the task's."""
     options = {name: value for name, value in flags.items() if value is not None and value != ()}
     if options.get("head", "").isdecimal():
         options["head"] = int(options["head"])

@@ -91,7 +91,7 @@ class GraphBuilder:
         parts: Callable[[], Iterable[NDArray[Any]]],
         quantization: Quantization | None = None,
     ) -> Tensor:
-        """A constant whose values, in consecutive `parts`, are only made while the file is written."""
+        """A constant whose values, in consecutive `parts`, are made only when it is written."""
         tensor = self._add(None, shape, dtype, quantization, buffer=len(self._blobs) + 1)
         self._blobs.append(
             Blob(

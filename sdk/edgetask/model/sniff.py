@@ -4,7 +4,9 @@ IDENTIFIER = b"TFL3"
 
 _CONVERT = "For a Hugging Face text model, run `edgetask convert` on its name or folder."
 _BY_START = {
-    b"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull`, or download the file itself.",
+    b"version https://git-lfs": (
+        "a Git LFS pointer. Run `git lfs pull`, or download the real file."
+    ),
     b"PK\x03\x04": (
         "a zip archive (a download, a MediaPipe .task bundle, or a PyTorch or Keras file). "
         "Unpack it and pass the .tflite file inside, if it has one."

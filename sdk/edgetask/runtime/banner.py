@@ -18,7 +18,7 @@ def without_banner() -> Iterator[None]:
     if _banner_seen or threading.active_count() > 1 or not _can_divert():
         yield
         return
-    with open(os.memfd_create("stderr"), "w+b", buffering=0) as held:
+    with os.fdopen(os.memfd_create("stderr"), "w+b", buffering=0) as held:
         real = os.dup(2)
         try:
             os.dup2(held.fileno(), 2)

@@ -22,7 +22,7 @@ def check_memory(model: Model, limit: int) -> None:
 
 
 def working_memory(model: Model) -> int:
-    """The most bytes that computed tensors need at one time. Weights are mapped, and not counted."""
+    """The most bytes that computed tensors need at one time. Weights are not counted."""
     return sum(_peak(model, graph) for graph in model.contents.graphs)
 
 

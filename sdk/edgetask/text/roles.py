@@ -16,6 +16,7 @@ _PATTERNS: dict[Role | None, str] = {
     None: r"position",
     "ids": r"ids?(?![a-z])|word|token",
 }
+_MOST_SEGMENTS = 16
 _SHAPE_ONLY = {"RESHAPE", "CAST", "SQUEEZE", "EXPAND_DIMS"}
 # The slots of the ids and of the table.
 _LOOKUPS = {"GATHER": (1, 0), "GATHER_ND": (1, 0), "EMBEDDING_LOOKUP": (0, 1)}
@@ -24,20 +25,22 @@ _LOOKUPS = {"GATHER": (1, 0), "GATHER_ND": (1, 0), "EMBEDDING_LOOKUP": (0, 1)}
 def input_roles(model: Model) -> tuple[Role, ...]:
     """A role for each input, from its names or else from how the graph uses it."""
     rows = [lookup_rows(model, tensor) for tensor in model.inputs]
-    for names in _namings(model):
-        roles = tuple(role for name in names if (role := _role_of(name)))
-        if len(set(roles)) == len(names) and "ids" in roles:
-            # Names can be attached in the wrong order; the ids index the longest table.
-            own = rows[roles.index("ids")]
-            if own == max(rows) or (own == 0 and max(rows) < 100):
-                return roles
     if len(rows) == 1:
         return ("ids",)
+
+    def is_complete(roles: tuple[Role, ...]) -> bool:
+        return len(set(roles)) == len(rows) and "ids" in roles
+
     by_use: tuple[Role, ...] = tuple(
         "mask" if not count else "ids" if count == max(rows) else "segments" for count in rows
     )
+    by_name = [tuple(filter(None, map(_role_of, names))) for names in _namings(model)]
+    # Metadata can be attached in the wrong order, so names that the graph bears out go first.
+    for roles in sorted(filter(is_complete, by_name), key=lambda roles: roles != by_use):
+        if rows[roles.index("ids")] == max(rows) or max(rows) <= _MOST_SEGMENTS:
+            return roles
     positions = any("position" in name for each in model.inputs for name in model.names_of(each))
-    if len(set(by_use)) == len(rows) and "ids" in by_use and not positions:
+    if is_complete(by_use) and not positions:
         return by_use
     raise ModelError(
         f"Cannot tell the roles of the inputs of {model.name}: "
