@@ -1,6 +1,6 @@
 """From a frame or a JPEG to a 224x224 model input, beside Pillow's bilinear resize."""
 
-import io
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -24,14 +24,6 @@ def frame(photo, pixel_format):
     return np.ascontiguousarray(np.asarray(image)[..., order])
 
 
-def jpeg(photo, size):
-    if size is None:
-        return Path(photo).read_bytes()
-    file = io.BytesIO()
-    Image.open(photo).resize(size).save(file, "JPEG", quality=90)
-    return file.getvalue()
-
-
 def ours_from_frame(photo, pixel_format="rgb", options=None):
     pixels, spec = frame(photo, pixel_format), InputSpec(*SIZE, **options or {})
     return lambda: prepare(pixels, spec, pixel_format=pixel_format)
@@ -44,16 +36,14 @@ def pillow_resize(photo):
     return lambda: image.resize(SIZE, Image.Resampling.BILINEAR)
 
 
-def ours_from_jpeg(photo, size):
-    data, spec = jpeg(photo, size), InputSpec(*SIZE)
-    return lambda: prepare(data, spec)
+def ours_from_jpeg(photo):
+    spec = InputSpec(*SIZE)
+    return lambda: prepare(photo, spec)
 
 
-def pillow_from_jpeg(photo, size, draft):
-    data = jpeg(photo, size)
-
+def pillow_from_jpeg(photo, draft):
     def call():
-        image = Image.open(io.BytesIO(data))
+        image = Image.open(photo)
         if draft:
             image.draft("RGB", SIZE)
         return np.asarray(image.resize(SIZE, Image.Resampling.BILINEAR))
@@ -62,9 +52,10 @@ def pillow_from_jpeg(photo, size, draft):
 
 
 def run(data: Path) -> None:
-    def contender(function, **arguments):
-        arguments["photo"] = data / "images" / "cat_1080p.jpg"
-        return Contender(f"{__name__}:{function.__name__}", arguments)
+    full_hd = data / "images" / "cat_1080p.jpg"
+
+    def contender(function, photo=full_hd, **arguments):
+        return Contender(f"{__name__}:{function.__name__}", {"photo": photo, **arguments})
 
     normalised = {"dtype": "float32", "mean": 127.5, "std": 127.5}
     contenders = {"Pillow": contender(pillow_resize)}
@@ -78,10 +69,12 @@ def run(data: Path) -> None:
     check("BGR / RGB", timings["bgr"].ratio_to(timings["rgb"]), 1.5)
     check("BGRX / RGB", timings["bgrx"].ratio_to(timings["rgb"]), 1.5)
 
-    for title, size in (("1080p", None), ("12 MP", (4000, 3000))):
-        contenders = {
-            "edgetask": contender(ours_from_jpeg, size=size),
-            "Pillow": contender(pillow_from_jpeg, size=size, draft=False),
-            "Pillow with draft": contender(pillow_from_jpeg, size=size, draft=True),
-        }
-        show(f"A {title} JPEG to a 224x224 input", interleave(contenders, rounds=11, repeats=2))
+    with tempfile.NamedTemporaryFile(suffix=".jpg") as large:
+        Image.open(full_hd).resize((4000, 3000)).save(large.name, quality=90)
+        for title, photo in (("1080p", full_hd), ("12 MP", large.name)):
+            contenders = {
+                "edgetask": contender(ours_from_jpeg, photo),
+                "Pillow": contender(pillow_from_jpeg, photo, draft=False),
+                "Pillow with draft": contender(pillow_from_jpeg, photo, draft=True),
+            }
+            show(f"A {title} JPEG to a 224x224 input", interleave(contenders, rounds=11, repeats=2))

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from edgetask.errors import InputError
-from edgetask.media.bilinear import Pixels, Taps, blend, pick_columns
+from edgetask.media.bilinear import Pixels, Taps, pick_columns
 from edgetask.media.raster import Raster, check_float_range, check_size, to_uint8
 
 PixelFormat = Literal["rgb", "bgr", "rgbx", "bgrx", "i420", "nv12"]
@@ -27,16 +27,19 @@ class ArrayRaster(Raster):
     def read(self, rows: slice, columns: slice) -> Pixels:
         return to_uint8(self._array[rows, columns])
 
-    def sample(self, rows: Taps, columns: Taps) -> Pixels:
+    def corners(self, rows: Taps, columns: Taps) -> Pixels:
         array, y, x, span = self._array, rows.indices.ravel(), columns.indices, columns.span
         row_step, step, channel_step = array.strides
-        interleaved = self.channels == 1 or channel_step == 1
-        if not (array.dtype == np.uint8 and interleaved and self.channels <= step <= 8):
-            return blend(to_uint8(array[y, x[..., None]]), rows, columns)
+        if self.channels > 1 and channel_step != array.itemsize:
+            planes = array.transpose(2, 0, 1)
+            return to_uint8(np.stack([plane[y, x[..., None]] for plane in planes], axis=-1))
+        if array.dtype != np.uint8 or not self.channels <= step <= 8:
+            whole_pixels = array.view(f"V{self.channels * array.itemsize}")[..., 0]
+            return to_uint8(whole_pixels[y, x[..., None]][..., None].view(array.dtype))
         length = (span.stop - span.start - 1) * step + self.channels
         lines = as_strided(array[:, span], (self.height, length), (row_step, 1))
-        stack = np.ascontiguousarray(lines[np.append(y, 0)])
-        return blend(pick_columns(stack, x - span.start, step, self.channels), rows, columns)
+        stack = np.ascontiguousarray(lines[np.concatenate([y, y[:1]])])
+        return pick_columns(stack, x - span.start, step, self.channels)
 
 
 class YuvRaster(Raster):

@@ -51,13 +51,12 @@ def pick_columns(rows: Pixels, columns: Indices, step: int, channels: int) -> Pi
 def blend(corners: Pixels, rows: Taps, columns: Taps) -> Pixels:
     """From 2 x width x (2 * height) x lanes, a view of height x width x lanes."""
     _, width, _, lanes = corners.shape
-    wide = corners.reshape(2, width, -1).astype(np.uint16)
-    across = np.einsum("kxn,kx->xn", wide, columns.weights)
-    across += 128
-    across >>= 8
-    across *= rows.weights.repeat(lanes)
-    half = across.shape[1] // 2
-    down = np.add(across[:, :half], across[:, half:], order="C")
-    down += 128
-    high_bytes: Pixels = down.astype("<u2", copy=False).view(np.uint8)[:, 1::2]
-    return high_bytes.reshape(width, -1, lanes).swapaxes(0, 1)
+    # Unlike a product and a sum, einsum makes one pass and no temporary.
+    sums = np.einsum("kxn,kx->xn", corners.reshape(2, width, -1).astype(np.uint16), columns.weights)
+    sums += 127  # Halves go down here and up below, so that the picture gets no brighter.
+    sums >>= 8
+    sums = np.einsum("xkn,kn->xn", sums.reshape(width, 2, -1), rows.weights.repeat(lanes, axis=1))
+    sums += 128
+    whole_pixels = np.ascontiguousarray(sums, "<u2").view(f"V{2 * lanes}")
+    high_bytes: Pixels = whole_pixels.T.copy()[..., None].view(np.uint8)[..., 1::2]
+    return high_bytes

@@ -15,7 +15,7 @@ from edgetask.media.arrays import array_raster, check_pixel_format
 from edgetask.media.bilinear import Pixels
 from edgetask.media.geometry import Orientation, Placement, place
 from edgetask.media.raster import Raster, copy_colours
-from edgetask.media.resizing import resize
+from edgetask.media.resizing import resize_into
 from edgetask.media.spec import InputSpec, as_image, encode
 
 if TYPE_CHECKING:
@@ -72,9 +72,7 @@ class OpenedImage:
         raster, reduction = self._raster(_reduction(placement))
         x0, y0, x1, y1 = self._orientation.stored_box(placement.region, self.size)
         box = (x0 / reduction, y0 / reduction, x1 / reduction, y1 / reduction)
-        target = self._orientation.stored_view(target)
-        pixels = resize(raster, box, target.shape[1], target.shape[0], antialias=antialias)
-        copy_colours(pixels, raster.colours, target)
+        resize_into(self._orientation.stored_view(target), raster, box, antialias=antialias)
 
 
 def open_image(source: ImageSource, *, pixel_format: str = "rgb") -> OpenedImage:

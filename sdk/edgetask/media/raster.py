@@ -36,6 +36,10 @@ class Raster(ABC):
 
     def sample(self, rows: Taps, columns: Taps) -> Pixels:
         """Bilinear samples as rows x columns x at least the raster's channels."""
+        return blend(self.corners(rows, columns), rows, columns)
+
+    def corners(self, rows: Taps, columns: Taps) -> Pixels:
+        """The four pixels round each sample, as `blend` takes them."""
         span, height = columns.span, rows.indices.shape[1]
         width = span.stop - span.start
         pixels_a_sample = width * (rows.span.stop - rows.span.start) / height
@@ -46,8 +50,7 @@ class Raster(ABC):
             wanted = rows.indices[:, start : start + step]
             top, last = int(wanted[0, 0]), int(wanted[1, -1])
             pairs[:, start : start + step] = self.read(slice(top, last + 1), span)[wanted - top]
-        corners = pick_columns(stack, columns.indices - span.start, self.channels, self.channels)
-        return blend(corners, rows, columns)
+        return pick_columns(stack, columns.indices - span.start, self.channels, self.channels)
 
 
 def copy_colours(pixels: Pixels, colours: tuple[int, int, int], target: Pixels) -> None:
