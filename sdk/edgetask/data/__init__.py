@@ -1,0 +1,1 @@
+"""Training batches from a TensorFlow Object Detection API setup, without TensorFlow."""
