@@ -1,0 +1,209 @@
+"""Arithmetic and rearranging ops. As in NumPy, a rearranged result may be a view of its input."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from edgetask.errors import InputError
+from edgetask.ops.checks import (
+    Array,
+    as_array,
+    as_axis,
+    as_dtype,
+    as_flag,
+    as_int,
+    as_ints,
+    as_type,
+    check_size,
+)
+
+
+def identity(x: ArrayLike) -> Array:
+    return as_array(x, "x")
+
+
+def cast(x: ArrayLike, *, dtype: DTypeLike, truncate: bool = False) -> Array:
+    """`x` in another dtype. Floats become integers by dropping the fraction."""
+    array, kind = as_array(x, "x"), as_dtype(dtype)
+    narrows = kind.kind == array.dtype.kind == "f" and kind.itemsize < array.itemsize
+    if as_flag(truncate, "Truncate") and narrows:
+        raise InputError(f"Expected Truncate to be false: {array.dtype} is rounded to {kind}.")
+    check_size(array.shape, kind)
+    with np.errstate(all="ignore"):
+        return array.astype(kind, copy=False)
+
+
+def add(x: ArrayLike, y: ArrayLike) -> Array:
+    return _elementwise(np.add, x, y)
+
+
+def sub(x: ArrayLike, y: ArrayLike) -> Array:
+    return _elementwise(np.subtract, x, y)
+
+
+def mul(x: ArrayLike, y: ArrayLike) -> Array:
+    return _elementwise(np.multiply, x, y)
+
+
+def real_div(x: ArrayLike, y: ArrayLike) -> Array:
+    return _elementwise(np.divide, x, y)
+
+
+def maximum(x: ArrayLike, y: ArrayLike) -> Array:
+    return _elementwise(np.maximum, x, y)
+
+
+def minimum(x: ArrayLike, y: ArrayLike) -> Array:
+    return _elementwise(np.minimum, x, y)
+
+
+def shape(x: ArrayLike, *, dtype: DTypeLike = "int32") -> Array:
+    return as_type(np.array(as_array(x, "x").shape, np.int64), dtype, "the shape")
+
+
+def reshape(x: ArrayLike, shape: ArrayLike) -> Array:
+    """The same items in another shape, one of whose sizes may be -1."""
+    array, sizes = as_array(x, "x"), list(as_ints(shape, "the shape"))
+    wanted = sizes.copy()
+    if sizes.count(-1) == 1:
+        # With a zero on both sides, TensorFlow matches up the other sizes.
+        have = [size for size in array.shape if size or 0 not in sizes]
+        sizes[sizes.index(-1)] = math.prod(have) // abs(math.prod(filter(None, sizes)))
+    if min(sizes, default=0) < 0 or math.prod(sizes) != array.size:
+        raise InputError(f"Expected a shape that holds {list(array.shape)}, got {wanted}.")
+    return array.reshape(check_size(sizes, array.dtype))
+
+
+def expand_dims(x: ArrayLike, axis: ArrayLike) -> Array:
+    array = as_array(x, "x")
+    at = as_axis(axis, array.ndim + 1)
+    return reshape(array, (*array.shape[:at], 1, *array.shape[at:]))
+
+
+def squeeze(x: ArrayLike, *, axis: Sequence[int] = ()) -> Array:
+    """Drop the given axes of size 1, or all of them."""
+    array = as_array(x, "x")
+    axes = tuple({as_axis(each, array.ndim) for each in as_ints(axis, "axis")})
+    if any(array.shape[each] != 1 for each in axes):
+        raise InputError(f"Expected size 1 on axes {list(axes)}, got shape {list(array.shape)}.")
+    return array.squeeze(axes or None)
+
+
+def transpose(x: ArrayLike, perm: ArrayLike) -> Array:
+    array = as_array(x, "x")
+    order = [as_axis(each, array.ndim) for each in as_ints(perm, "perm")]
+    if sorted(order) != list(range(array.ndim)):
+        raise InputError(f"Expected perm to name each of {array.ndim} axes once, got {order}.")
+    return array.transpose(order)
+
+
+def reverse_v2(x: ArrayLike, axis: ArrayLike) -> Array:
+    array = as_array(x, "x")
+    axes = [as_axis(each, array.ndim) for each in as_ints(axis, "axis")]
+    if len(set(axes)) != len(axes):
+        raise InputError(f"Expected each axis at most once, got {axes}.")
+    return np.asarray(np.flip(array, tuple(axes)))
+
+
+def pad(x: ArrayLike, paddings: ArrayLike) -> Array:
+    """Add zeros; `paddings` holds a (before, after) pair for each axis."""
+    array, pairs = as_array(x, "x"), as_type(paddings, np.int64, "paddings")
+    if pairs.shape != (array.ndim, 2) or (pairs < 0).any():
+        raise InputError(
+            f"Expected paddings of shape [{array.ndim}, 2], none negative, "
+            f"got {np.array2string(pairs, threshold=16)}."
+        )
+    sides = list(zip(array.shape, pairs.tolist(), strict=True))
+    sizes = check_size([size + sum(pair) for size, pair in sides], array.dtype)
+    result = np.zeros(sizes, array.dtype)
+    result[tuple(slice(before, before + size) for size, (before, _) in sides)] = array
+    return result
+
+
+def pack(values: Sequence[ArrayLike], *, axis: int = 0) -> Array:
+    """Stack arrays of one shape along a new axis."""
+    return concat_v2([expand_dims(array, axis) for array in _alike(values)], axis)
+
+
+def concat_v2(values: Sequence[ArrayLike], axis: ArrayLike) -> Array:
+    """Join arrays along an axis that they already have."""
+    arrays = _alike(values)
+    at = as_axis(axis, arrays[0].ndim)
+    others = {(array.ndim, array.shape[:at], array.shape[at + 1 :]) for array in arrays}
+    if len(others) > 1:
+        shapes = ", ".join(str(list(array.shape)) for array in arrays)
+        raise InputError(f"Expected shapes that differ only on axis {at}, got {shapes}.")
+    _, before, after = others.pop()
+    check_size((*before, sum(array.shape[at] for array in arrays), *after), arrays[0].dtype)
+    return np.concatenate(arrays, at)
+
+
+def strided_slice(
+    x: ArrayLike,
+    begin: ArrayLike,
+    end: ArrayLike,
+    strides: ArrayLike,
+    *,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+) -> Array:
+    """Python's indexing, as TensorFlow encodes it: bit i of a mask speaks of entry i."""
+    array = as_array(x, "x")
+    lists = as_ints(begin, "begin"), as_ints(end, "end"), as_ints(strides, "strides")
+    if len(set(map(len, lists))) > 1 or 0 in lists[2]:
+        raise InputError(f"Expected begin, end and non-zero strides of one length, got {lists}.")
+    given = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    masks = [as_int(mask, "a mask") for mask in given]
+    index: list[Any] = []
+    for bit, (first, last, step) in enumerate(zip(*lists, strict=True)):
+        from_start, to_end, ellipsis, new_axis, shrink = (mask >> bit & 1 for mask in masks)
+        if ellipsis or new_axis:
+            index.append(... if ellipsis else None)
+        elif shrink:
+            if step < 0:
+                raise InputError(f"Expected a positive stride for a single index, got {step}.")
+            index.append(first)
+        else:
+            index.append(slice(None if from_start else first, None if to_end else last, step))
+    try:
+        return np.asarray(array[tuple(index)])
+    except (IndexError, OverflowError) as error:
+        raise InputError(f"Expected a slice of shape {list(array.shape)}: {error}.") from error
+
+
+def _alike(values: Sequence[ArrayLike]) -> list[Array]:
+    """The values in one dtype. Floats win over integers, and arrays over Python numbers."""
+    arrays = [as_array(value, "each input") for value in values]
+    if not arrays:
+        raise InputError("Expected at least one array, got none.")
+    if all(array.dtype == arrays[0].dtype for array in arrays):
+        return arrays
+    ranks = [
+        (array.dtype.kind == "f", array.dtype.kind != "b", hasattr(value, "dtype"))
+        for array, value in zip(arrays, values, strict=True)
+    ]
+    best = max(ranks)
+    kind = np.result_type(*(a.dtype for a, rank in zip(arrays, ranks, strict=True) if rank == best))
+    return [as_type(value, kind, "each input") for value in values]
+
+
+def _elementwise(function: np.ufunc, x: ArrayLike, y: ArrayLike) -> Array:
+    left, right = _alike([x, y])
+    if left.dtype.kind not in ("f" if function is np.divide else "iuf"):
+        raise InputError(f"Expected floats, got {left.dtype}. Cast the inputs first.")
+    rank = max(left.ndim, right.ndim)
+    pairs = list(zip(*((1,) * (rank - a.ndim) + a.shape for a in (left, right)), strict=True))
+    if any(a != b and 1 not in (a, b) for a, b in pairs):
+        raise InputError(
+            f"Expected shapes that broadcast, got {list(left.shape)} and {list(right.shape)}."
+        )
+    result = np.empty(check_size([b if a == 1 else a for a, b in pairs], left.dtype), left.dtype)
+    with np.errstate(all="ignore"):
+        function(left, right, out=result)
+    return result
