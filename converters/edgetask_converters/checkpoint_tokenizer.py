@@ -194,7 +194,8 @@ def _refuse_added_tokens(
         "never_split",
     ):
         tokens = config.get(key) or []
-        added += map(_content, tokens.values() if isinstance(tokens, dict) else tokens)
+        listed = tokens.values() if isinstance(tokens, dict) else tokens
+        added += filter(None, [_content(token) for token in listed])
     special = [_content(config.get(role)) for role in (*_ROLES, "bos_token", "eos_token")]
     tokenizer_json.refuse_added_tokens(added, [*special, *settings.to_dict().values()])
 

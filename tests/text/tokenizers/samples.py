@@ -90,6 +90,8 @@ def is_settled(character):
     old, new = unicodedata.ucd_3_2_0.category(character), unicodedata.category(character)
     if old != "Cn":
         return old == new != "Cs"
+    if character in "\u1cf2\u1cf3":  # Letters now, but they came in as marks.
+        return False
     plain = unicodedata.normalize("NFKD", character) == character == character.lower()
     return plain and new in ("Lo", "Ll", "Nd", "No", "So", "Sc", "Sm")
 

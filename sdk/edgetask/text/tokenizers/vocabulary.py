@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from edgetask.errors import ModelError
 
 _CASING_SAMPLE = 2000
-# Cased BERT vocabularies have a capital in over a third of their words, uncased ones in a few.
+# Cased BERT vocabularies have a capital in over a fifth of their words, uncased ones in a few.
 _CASED_SHARE = 0.02
 
 
