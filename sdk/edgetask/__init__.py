@@ -7,17 +7,41 @@ from edgetask.errors import DeviceError, EdgeTaskError, InputError, ModelError
 
 if TYPE_CHECKING:
     from edgetask.loading import load as load
-    from edgetask.results import Categories as Categories
-    from edgetask.results import Category as Category
+    from edgetask.media.drawing import draw as draw
+    from edgetask.results.categories import Categories as Categories
+    from edgetask.results.categories import Category as Category
+    from edgetask.results.detections import Detection as Detection
+    from edgetask.results.detections import Detections as Detections
+    from edgetask.results.pose import Keypoint as Keypoint
+    from edgetask.results.pose import Pose as Pose
+    from edgetask.results.segmentation import Segmentation as Segmentation
+    from edgetask.scoring.embedding import cosine_similarity as cosine_similarity
     from edgetask.text.bert_classifier import BertNLClassifier as BertNLClassifier
+    from edgetask.vision.classifier import ImageClassifier as ImageClassifier
+    from edgetask.vision.detector import ObjectDetector as ObjectDetector
+    from edgetask.vision.embedder import ImageEmbedder as ImageEmbedder
+    from edgetask.vision.pose import PoseEstimator as PoseEstimator
+    from edgetask.vision.segmenter import ImageSegmenter as ImageSegmenter
 
 __version__ = "0.1.0"
 
 # Imported on first use, so that a program pays only for its own task.
 _HOMES = {
     "BertNLClassifier": "text.bert_classifier",
-    "Categories": "results",
-    "Category": "results",
+    "Categories": "results.categories",
+    "Category": "results.categories",
+    "Detection": "results.detections",
+    "Detections": "results.detections",
+    "ImageClassifier": "vision.classifier",
+    "ImageEmbedder": "vision.embedder",
+    "ImageSegmenter": "vision.segmenter",
+    "Keypoint": "results.pose",
+    "ObjectDetector": "vision.detector",
+    "Pose": "results.pose",
+    "PoseEstimator": "vision.pose",
+    "Segmentation": "results.segmentation",
+    "cosine_similarity": "scoring.embedding",
+    "draw": "media.drawing",
     "load": "loading",
 }
 

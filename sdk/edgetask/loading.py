@@ -12,13 +12,20 @@ from edgetask.options import check_flag, near_matches
 from edgetask.task import Task
 
 if TYPE_CHECKING:
+    from edgetask.media import PixelFormat
     from edgetask.model.labels import LabelSource
     from edgetask.runtime import RuntimeName
     from edgetask.text.vocabulary import VocabSource
+    from edgetask.vision.image_input import PerChannel, Resize
 
 # Each task's module, imported only for a model that needs it.
 TASKS = {
     "BertNLClassifier": "edgetask.text.bert_classifier",
+    "ImageClassifier": "edgetask.vision.classifier",
+    "ImageEmbedder": "edgetask.vision.embedder",
+    "ImageSegmenter": "edgetask.vision.segmenter",
+    "ObjectDetector": "edgetask.vision.detector",
+    "PoseEstimator": "edgetask.vision.pose",
 }
 
 
@@ -41,6 +48,13 @@ class Options(TypedDict, total=False):
     min_score: float | None
     allow: Iterable[str] | None
     deny: Iterable[str] | None
+    mean: "PerChannel | None"
+    std: "PerChannel | None"
+    resize: "Resize | None"
+    antialias: bool
+    pixel_format: "PixelFormat"
+    layout: str | None
+    iou_threshold: float | None
 
 
 def load(

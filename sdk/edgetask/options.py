@@ -39,7 +39,7 @@ def check_flag(name: str, value: object) -> bool | None:
 
 def check_many(items: Iterable[_Item], verb: str) -> Iterable[_Item]:
     """Refuse a single input where many are expected: a string would be taken letter by letter."""
-    if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+    if isinstance(items, str | bytes | bytearray) or not isinstance(items, Iterable):
         raise InputError(
             f"{verb}_many takes a list or other iterable of inputs, got {type(items).__name__}. "
             f"For one input, call {verb}."

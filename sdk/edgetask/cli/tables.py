@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from edgetask.cli.output import print_row, shorten, width_of
-from edgetask.results import Categories
+from edgetask.results.categories import Categories
 
 _LABEL_LENGTH = 40
 _INPUT_LENGTH = 70

@@ -1,18 +1,100 @@
 """Works out from its tensors which task a model is for."""
 
+from typing import Literal
+
 from edgetask.errors import ModelError
 from edgetask.model.graph import Tensor
-from edgetask.model.metadata import BertTokenizerOptions, SentencePieceTokenizerOptions
+from edgetask.model.metadata import BertTokenizerOptions, FileType, SentencePieceTokenizerOptions
 from edgetask.model.model import Model
+from edgetask.model.score_kind import score_kind
+from edgetask.model.ultralytics import read_export_notes
 
 _QUANTIZED = ("uint8", "int8", "int16")
+_SHAPE_ONLY = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "QUANTIZE", "DEQUANTIZE", "CAST"}
+_POOLING = {"AVERAGE_POOL_2D", "MAX_POOL_2D", "MEAN", "REDUCE_MAX", "L2_NORMALIZATION", "TANH"}
+_NORM = {"SQRT", "RSQRT"}
 
 
 def guess_task(model: Model) -> str | None:
     """The name of the task class that fits, or None."""
-    if takes_bert_tokens(model) and any(holds_scores(model, each) for each in model.outputs):
+    if image_layout(model):
+        return _image_task(model)
+    if takes_bert_tokens(model) and _row_task(model) == "Classifier":
         return "BertNLClassifier"
     return None
+
+
+def _image_task(model: Model) -> str | None:
+    if yolo := read_export_notes(model):
+        tasks = {"detect": "ObjectDetector", "classify": "ImageClassifier"}
+        return tasks.get(str(yolo.get("task", "detect")))
+    shapes = [tensor.shape for tensor in model.outputs]
+    if any(operator.name == "TFLite_Detection_PostProcess" for operator in model.graph.operators):
+        return "ObjectDetector"
+    if len(shapes) in (2, 4) and any(len(shape) == 3 and shape[2] == 4 for shape in shapes):
+        return "ObjectDetector"
+    if shapes == [(1, 1, 17, 3)]:
+        return "PoseEstimator"
+    if row_task := _row_task(model):
+        return f"Image{row_task}"
+    if any(_is_map(model, tensor) for tensor in model.outputs):
+        return "ImageSegmenter"
+    if len(shapes) == 1 and len(shapes[0]) == 3 and max(shapes[0]) >= 5:
+        return "ObjectDetector"
+    return None
+
+
+def _row_task(model: Model) -> Literal["Classifier", "Embedder"] | None:
+    rows = [p for p, tensor in enumerate(model.outputs) if holds_scores(model, tensor)]
+    if not rows:
+        return None
+    return "Embedder" if all(holds_embedding(model, p) for p in rows) else "Classifier"
+
+
+def _is_map(model: Model, output: Tensor) -> bool:
+    """Whether `output` has the proportions of the input image, at a sixteenth of it or more."""
+    layout, size = image_layout(model) or "NHWC", model.inputs[0].shape
+    height, width = size[layout.index("H")], size[layout.index("W")]
+    candidates = {3: [output.shape[1:]], 4: [output.shape[1:3], output.shape[2:]]}
+    return any(
+        rows * 16 >= height - 15 and abs(rows * width - columns * height) <= 0.05 * rows * width
+        for rows, columns in candidates.get(len(output.shape), [])
+    )
+
+
+def image_layout(model: Model) -> Literal["NHWC", "NCHW"] | None:
+    """The order of the axes, if the model's one input is one image."""
+    match [tensor.shape for tensor in model.inputs]:
+        case [(1, _, _, 3)]:
+            return "NHWC"
+        case [(1, 3, _, width)] if width > 1:
+            return "NCHW"
+        case [(1, _, _, 1)]:
+            return "NHWC"
+        case [(1, 1 | 3, _, _)]:
+            return "NCHW"
+    return None
+
+
+def holds_embedding(model: Model, position: int) -> bool:
+    """Whether an output row is features, not class scores: by its name, or by ending in a pool."""
+    output = model.outputs[position]
+    labelled = model.output_metadata[position].files(FileType.TENSOR_AXIS_LABELS)
+    if labelled or output.size == 1 or score_kind(model, output) == "probabilities":
+        return False
+    last_names = [name.rpartition("/")[2].lower() for name in model.names_of(output)]
+    if any(word in name for name in last_names for word in ("embed", "feature", "pool")):
+        return True
+    producers = model.graph.producers()
+    operator = producers.get(output.number)
+    for _ in range(8):
+        if operator and operator.name in _SHAPE_ONLY and operator.inputs:
+            operator = producers.get(operator.inputs[0])
+    if operator is None:
+        return False
+    # Dividing by a length is normalising, spelt out.
+    before = {producers[number].name for number in operator.inputs if number in producers}
+    return operator.name in _POOLING or (operator.name in ("MUL", "DIV") and bool(before & _NORM))
 
 
 def wrong_kind(model: Model, task: str, expected: str) -> ModelError:

@@ -85,11 +85,7 @@ class ClassifierHead:
             )
         low, high = values.min(), values.max()
         # A logit of minus infinity is a class that is ruled out.
-        if not -np.inf < high < np.inf:
-            raise ModelError(
-                "The model gave NaN or infinity for a finite input. Its weights are probably "
-                "damaged: download or convert it again."
-            )
+        check_finite(high)
         if self.calibration:
             return self.calibration.apply(values)
         if self.kind != "logits" and low >= 0 and high <= 1:
@@ -117,6 +113,15 @@ class ClassifierHead:
             "min_score": self.selection.min_score,
             "labels": list(self.names.labels),
         }
+
+
+def check_finite(largest: float | np.floating[Any]) -> None:
+    """Check an output by its maximum, which is NaN if any value is."""
+    if not -np.inf < largest < np.inf:
+        raise ModelError(
+            "The model gave NaN or infinity for a finite input. Its weights are probably "
+            "damaged: download or convert it again."
+        )
 
 
 def stored_threshold(metadata: TensorMetadata) -> float | None:

@@ -7,7 +7,7 @@ from edgetask.errors import InputError
 from edgetask.model import Model, ModelSource
 from edgetask.model.labels import LabelSource
 from edgetask.options import check_many
-from edgetask.results import TextCategories
+from edgetask.results.categories import TextCategories
 from edgetask.runtime import RuntimeName
 from edgetask.scoring.head import ClassifierHead
 from edgetask.task import Task

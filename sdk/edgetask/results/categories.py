@@ -1,13 +1,13 @@
-"""What tasks return. Results are frozen, own their memory, and convert to plain data."""
+"""What classifiers return."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
-from typing import Any, overload
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-_SHOWN = 5
+from edgetask.results.base import Result, first_rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Category:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Categories(Sequence[Category]):
+class Categories(Result, Sequence[Category]):
     """The classes that passed the task's filters, best first.
 
     `scores`, `labels` and `display_names` hold every class in model order; `indices` are the
@@ -39,20 +39,16 @@ class Categories(Sequence[Category]):
     labels: tuple[str, ...]
     display_names: tuple[str, ...]
 
-    def __post_init__(self) -> None:
-        self.scores.setflags(write=False)
-        self.indices.setflags(write=False)
-
     def __len__(self) -> int:
         return len(self.indices)
 
     @overload
     def __getitem__(self, position: int) -> Category: ...
     @overload
-    def __getitem__(self, position: slice) -> tuple[Category, ...]: ...
-    def __getitem__(self, position: int | slice) -> Category | tuple[Category, ...]:
+    def __getitem__(self, position: slice) -> Self: ...
+    def __getitem__(self, position: int | slice) -> Category | Self:
         if isinstance(position, slice):
-            return tuple(map(self._row, self.indices[position].tolist()))
+            return replace(self, indices=self.indices[position])
         return self._row(int(self.indices[position]))
 
     def __iter__(self) -> Iterator[Category]:
@@ -65,25 +61,11 @@ class Categories(Sequence[Category]):
     def to_dict(self) -> dict[str, Any]:
         return {"categories": [category.to_dict() for category in self]}
 
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Categories)
-            and np.array_equal(self.scores, other.scores)
-            and self.to_dict() == other.to_dict()
-        )
-
     def __repr__(self) -> str:
-        rows = [str(category) for category in self[:_SHOWN]]
-        if len(self) > _SHOWN:
-            rows.append(f"and {len(self) - _SHOWN} more")
-        return f"Categories({', '.join(rows + self._remarks())})"
+        return f"Categories({', '.join(first_rows(self, len(self)) + self._remarks())})"
 
     def _remarks(self) -> list[str]:
         return []
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Through the constructor, so that the arrays come back read-only.
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

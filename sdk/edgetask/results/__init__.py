@@ -1,0 +1,1 @@
+"""What tasks return. Results are frozen, own their memory, and convert to plain data."""

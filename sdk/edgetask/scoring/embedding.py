@@ -1,0 +1,74 @@
+"""Embeddings: the output that holds one, and how two are compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from edgetask.errors import InputError, ModelError
+from edgetask.model import Model, Tensor
+from edgetask.model.purpose import holds_embedding, holds_scores, wrong_kind
+from edgetask.scoring.head import check_finite, find_output
+
+
+@dataclass(frozen=True)
+class EmbeddingHead:
+    position: int
+    tensor: Tensor
+
+    @classmethod
+    def from_model(cls, model: Model, task: str, head: str | int | None) -> Self:
+        """Any row of numbers will do, so a classifier's scores can serve as an embedding too."""
+        positions = range(len(model.outputs)) if head is None else [find_output(model, head)]
+        rows = [p for p in positions if holds_scores(model, model.outputs[p])]
+        likely = [p for p in rows if holds_embedding(model, p)] or rows
+        if not likely or (head is None and model.outputs[likely[0]].size == 1):
+            raise wrong_kind(model, task, "an output that is one vector")
+        if len(likely) > 1:
+            choices = ", ".join(f"{p} for {model.outputs[p].describe()}" for p in likely)
+            raise ModelError(f"{model.name} gives several vectors. Pass head=: {choices}.")
+        return cls(likely[0], model.outputs[likely[0]])
+
+    def decode(self, outputs: Sequence[NDArray[Any]]) -> NDArray[np.float32]:
+        vector = self.tensor.dequantize(outputs[self.position]).ravel()
+        check_finite(np.abs(vector).max())
+        return vector
+
+    def describe(self) -> dict[str, Any]:
+        return {"output": self.tensor.name, "dimensions": self.tensor.size}
+
+
+def cosine_similarity(first: ArrayLike, second: ArrayLike) -> Any:
+    """How alike two embeddings are, from -1 to 1.
+
+    Two vectors give a float. Rows of vectors give an array with every pairing: [n, d] and [d]
+    give [n], and [n, d] and [m, d] give [n, m].
+    """
+    a, b = _unit_rows(first), _unit_rows(second)
+    if a.shape[-1] != b.shape[-1]:
+        raise InputError(
+            f"Expected embeddings of the same length, got {a.shape[-1]} and {b.shape[-1]}. "
+            "Only embeddings from the same model can be compared."
+        )
+    similarity = np.clip(a @ b.T, -1, 1)
+    return similarity if similarity.ndim else float(similarity)
+
+
+def _unit_rows(embedding: ArrayLike) -> NDArray[np.float64]:
+    try:
+        rows = np.asarray(embedding, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"Expected an embedding, got {type(embedding).__name__}. Pass what embed returns."
+        ) from None
+    if rows.ndim not in (1, 2):
+        raise InputError(f"Expected a vector or rows of vectors, got the shape {rows.shape}.")
+    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    if not ((lengths > 0) & np.isfinite(lengths)).all():
+        raise InputError(
+            "An embedding that is all zeros or not finite has no direction to compare."
+        )
+    unit: NDArray[np.float64] = rows / lengths
+    return unit

@@ -1,0 +1,132 @@
+"""Settles at load how images are to be prepared for a model."""
+
+import dataclasses
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from edgetask.errors import InputError, ModelError
+from edgetask.media import InputSpec
+from edgetask.model import Model, Tensor
+from edgetask.model.metadata import ImageProperties, NormalizationOptions, find_options
+from edgetask.model.purpose import image_layout, wrong_kind
+
+Resize = Literal["stretch", "crop", "pad"]
+PerChannel = float | Sequence[float]
+
+# What pixels become under the usual normalisations, which need nothing but a spread over the range.
+_PLAIN_RANGES = ((-1, 1), (0, 1), (0, 255), (-128, 127), (-0.5, 0.5))
+
+
+class Conventions(NamedTuple):
+    """What a model family is known to expect, where neither keywords nor metadata say."""
+
+    mean: float | None = None
+    std: float | None = None
+    resize: Resize = "stretch"
+    pad_value: int = 0
+
+
+def read_input_spec(
+    model: Model,
+    task: str,
+    conventions: Conventions,
+    *,
+    mean: PerChannel | None,
+    std: PerChannel | None,
+    resize: Resize | None,
+    antialias: bool,
+) -> InputSpec:
+    layout = image_layout(model)
+    if layout is None:
+        raise wrong_kind(model, task, "one input that is an image of one or three channels")
+    tensor = model.inputs[0]
+    width, height = _size(model, layout)
+
+    def spec_with(mean: PerChannel | None, std: PerChannel | None) -> InputSpec:
+        return InputSpec(
+            width,
+            height,
+            channels=tensor.shape[layout.index("C")],
+            layout=layout,
+            dtype=tensor.dtype,
+            mean=mean,
+            std=std,
+            quantization=tensor.quantization,
+            resize=conventions.resize if resize is None else resize,
+            pad_value=conventions.pad_value,
+            antialias=antialias,
+        )
+
+    stored = find_options(model.input_metadata[0].process_units, NormalizationOptions)
+    known = (stored.mean, stored.std) if stored else (conventions.mean, conventions.std)
+    if mean is not None or std is not None:
+        return spec_with(known[0] if mean is None else mean, known[1] if std is None else std)
+    if tensor.dtype == "float32":
+        if known[0] is None:
+            raise _unknown_normalisation(model)
+        return spec_with(*known)
+    plain = spec_with(None, None)
+    if known[0] is None or tensor.quantization is None:
+        _warn_of_unusual_range(model, tensor)
+        return plain
+    try:
+        return dataclasses.replace(plain, mean=known[0], std=known[1])
+    except InputError:
+        # Google's libraries ignore the normalisation of a quantized input, so files in use
+        # carry values that never suited it.
+        return plain
+
+
+def describe_spec(spec: InputSpec) -> dict[str, Any]:
+    colours = "RGB" if spec.channels == 3 else "grey"
+    given = isinstance(spec.mean, Sequence) and isinstance(spec.std, Sequence)
+    return {
+        "input": f"{spec.width}x{spec.height} {colours}, {spec.layout}, {spec.dtype}",
+        "resize": spec.resize + (f" with level {spec.pad_value}" if spec.resize == "pad" else ""),
+        "antialias": spec.antialias,
+        "mean": np.round(spec.mean or 0, 4).tolist() if given else None,
+        "std": np.round(spec.std or 1, 4).tolist() if given else None,
+        "pixels": None if given else f"spread over the range of {spec.dtype}",
+    }
+
+
+def _size(model: Model, layout: str) -> tuple[int, int]:
+    tensor = model.inputs[0]
+    width, height = (tensor.shape[layout.index(axis)] for axis in "WH")
+    if -1 not in tensor.signature[1:] or min(width, height) > 1:
+        return width, height
+    content = model.input_metadata[0].content
+    match content and content.content_properties:
+        case ImageProperties(default_size=size) if size and 0 < size.width * size.height < 1 << 24:
+            return size.width, size.height
+    raise ModelError(
+        f"{model.name} takes images of any size, {tensor.describe()}, and does not say which it "
+        "was trained on. Export it with a fixed size."
+    )
+
+
+def _unknown_normalisation(model: Model) -> ModelError:
+    return ModelError(
+        f"{model.name} takes float pixels and does not say how they are scaled. Pass mean= and "
+        "std= as it was trained. Usual values: mean=127.5 std=127.5 for -1..1 (MobileNet, "
+        "DeepLab, Teachable Machine); mean=0 std=255 for 0..1 (YOLO, TensorFlow Hub); mean=0 "
+        "std=1 for 0..255 (MoveNet, Keras EfficientNet); mean=123.675,116.28,103.53 "
+        "std=58.395,57.12,57.375 (torchvision, timm)."
+    )
+
+
+def _warn_of_unusual_range(model: Model, tensor: Tensor) -> None:
+    if tensor.quantization is None:
+        return
+    limits = np.iinfo(tensor.dtype)
+    scale, zero_point = tensor.quantization.scale, tensor.quantization.zero_point
+    low, high = (limits.min - zero_point) * scale, (limits.max - zero_point) * scale
+    if not any(abs(low - a) + abs(high - b) < 0.05 * (b - a) for a, b in _PLAIN_RANGES):
+        warnings.warn(
+            f"The input of {model.name} spans {low:.3g}..{high:.3g}, which is no usual range. "
+            "Pixels are spread evenly over it; pass mean= and std= to match its training exactly.",
+            stacklevel=5,
+        )
