@@ -1,0 +1,71 @@
+"""The main job, from a copy that was installed outside the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = [pytest.mark.install, pytest.mark.hub]
+
+ROOT = Path(__file__).resolve().parents[1]
+MODEL = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+# Python imports this at start, and then no socket can be opened or name looked up.
+NO_NETWORK = """
+import os, sys
+sys.addaudithook(lambda event, _: event.startswith("socket.") and os._exit(99))
+"""
+
+
+def run(*command, cwd, **variables):
+    done = subprocess.run(
+        [str(part) for part in command],
+        cwd=cwd,
+        env={**os.environ, **variables},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """An empty environment, beside a git repository with the project's files as they are now."""
+    folder = tmp_path_factory.mktemp("install")
+    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    for name in ("sdk", "converters"):
+        shutil.copytree(ROOT / name, folder / "source" / name)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, folder / "source")
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for step in (["init"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
+        run("git", *step, cwd=folder / "source")
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_main_job_and_a_second_run_without_a_network(folder, tmp_path, source):
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", tmp_path, cwd=folder / "source")
+        (wheel,) = tmp_path.glob("*-py3-none-any.whl")
+        address = wheel.as_uri()
+    else:
+        address = f"git+{(folder / 'source').as_uri()}"
+    programs = folder / "venv" / "bin"
+    run(programs / "pip", "uninstall", "--yes", "edgetask", cwd=tmp_path)
+    run(programs / "pip", "install", f"edgetask[convert] @ {address}", cwd=tmp_path)
+
+    command = [programs / "edgetask", "run", MODEL, "What a lovely film", "Dull.", "--json"]
+    cache = str(tmp_path / "cache")
+    first = run(*command, cwd=tmp_path, EDGETASK_CACHE=cache)
+    labels = [json.loads(line)["categories"][0]["label"] for line in first.splitlines()]
+    assert labels == ["POSITIVE", "NEGATIVE"]
+
+    (tmp_path / "sitecustomize.py").write_text(NO_NETWORK)
+    assert run(*command, cwd=tmp_path, EDGETASK_CACHE=cache, PYTHONPATH=str(tmp_path)) == first
