@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from edgetask.errors import DeviceError, EdgeTaskError, InputError, ModelError
 
 if TYPE_CHECKING:
+    from edgetask.ensemble import Cascade as Cascade
+    from edgetask.ensemble import Ensemble as Ensemble
     from edgetask.loading import load as load
     from edgetask.media.drawing import draw as draw
     from edgetask.results.categories import Categories as Categories
@@ -28,10 +30,12 @@ __version__ = "0.1.0"
 # Imported on first use, so that a program pays only for its own task.
 _HOMES = {
     "BertNLClassifier": "text.bert_classifier",
+    "Cascade": "ensemble",
     "Categories": "results.categories",
     "Category": "results.categories",
     "Detection": "results.detections",
     "Detections": "results.detections",
+    "Ensemble": "ensemble",
     "ImageClassifier": "vision.classifier",
     "ImageEmbedder": "vision.embedder",
     "ImageSegmenter": "vision.segmenter",

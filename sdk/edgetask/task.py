@@ -4,7 +4,7 @@ import copy
 import os
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 from edgetask.model import Model, ModelSource
 from edgetask.options import check_count, check_flag
@@ -20,6 +20,7 @@ class Task:
     A task given an open `Model` takes it over, and closes it.
     """
 
+    modality: ClassVar[Literal["text", "image", "audio"]]
     _options: dict[str, Any]
 
     def __new__(cls, model: object = None, *args: Any, **options: Any) -> Self:

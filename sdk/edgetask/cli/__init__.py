@@ -12,7 +12,7 @@ from edgetask.cli.model_options import as_flags
 from edgetask.cli.output import explain, warn
 from edgetask.errors import EdgeTaskError
 
-_COMMANDS = ("run", "inspect", "convert", "ops")
+_COMMANDS = ("run", "inspect", "convert", "annotate", "ops", "ensemble", "eval", "dataset")
 
 
 class _Commands(click.Group):

@@ -22,6 +22,8 @@ class BertNLClassifier(Task):
         best = classifier.classify("What a lovely film")[0]
     """
 
+    modality = "text"
+
     def __init__(
         self,
         model: ModelSource | Model,

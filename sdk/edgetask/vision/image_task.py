@@ -23,6 +23,7 @@ from edgetask.vision.image_input import (
 class ImageTask(Task):
     """`input_spec` is how images are prepared, and `pixel_format` how arrays are laid out."""
 
+    modality = "image"
     input_spec: InputSpec
     pixel_format: PixelFormat
 
