@@ -1,9 +1,12 @@
 """python -m benchmarks DATA [NAME...]: run the bench_NAME modules, by default all of them."""
 
 import argparse
+import compileall
 import importlib
 import platform
 from pathlib import Path
+
+from benchmarks.peers.environments import ROOT
 
 
 def processor() -> str:
@@ -23,6 +26,8 @@ def main() -> None:
         parser.error(f"{arguments.data} is not a folder; see docs/benchmarks.md for what it holds")
     if unknown := set(arguments.names) - set(known):
         parser.error(f"no benchmark named {', '.join(unknown)}; there are: {', '.join(known)}")
+    # pip has compiled the peers; start-up times would be unfair if our source were not.
+    compileall.compile_dir(ROOT / "sdk", quiet=1)
     print(f"{processor()}, {platform.machine()}, Python {platform.python_version()}")
     for name in arguments.names or known:
         importlib.import_module(f"benchmarks.bench_{name}").run(arguments.data.resolve())

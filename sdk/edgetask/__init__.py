@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING
 from edgetask.errors import DeviceError, EdgeTaskError, InputError, ModelError
 
 if TYPE_CHECKING:
+    from edgetask.audio.classifier import AudioClassifier as AudioClassifier
+    from edgetask.audio.embedder import AudioEmbedder as AudioEmbedder
     from edgetask.ensemble import Cascade as Cascade
     from edgetask.ensemble import Ensemble as Ensemble
     from edgetask.loading import load as load
     from edgetask.media.drawing import draw as draw
+    from edgetask.results.audio import AudioWindow as AudioWindow
+    from edgetask.results.audio import AudioWindows as AudioWindows
     from edgetask.results.categories import Categories as Categories
     from edgetask.results.categories import Category as Category
     from edgetask.results.detections import Detection as Detection
@@ -29,6 +33,10 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that a program pays only for its own task.
 _HOMES = {
+    "AudioClassifier": "audio.classifier",
+    "AudioEmbedder": "audio.embedder",
+    "AudioWindow": "results.audio",
+    "AudioWindows": "results.audio",
     "BertNLClassifier": "text.bert_classifier",
     "Cascade": "ensemble",
     "Categories": "results.categories",

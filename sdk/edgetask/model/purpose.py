@@ -4,7 +4,7 @@ from typing import Literal
 
 from edgetask.errors import ModelError
 from edgetask.model.graph import Tensor
-from edgetask.model.metadata import BertTokenizerOptions, FileType, SentencePieceTokenizerOptions
+from edgetask.model.metadata import AudioProperties, BertTokenizerOptions, FileType, SentencePieceTokenizerOptions
 from edgetask.model.model import Model
 from edgetask.model.score_kind import score_kind
 from edgetask.model.ultralytics import read_export_notes
@@ -21,6 +21,8 @@ def guess_task(model: Model) -> str | None:
         return _image_task(model)
     if takes_bert_tokens(model) and _row_task(model) == "Classifier":
         return "BertNLClassifier"
+    if takes_waveform(model) and (row_task := _row_task(model)):
+        return f"Audio{row_task}"
     return None
 
 
@@ -112,6 +114,17 @@ def describe_tensors(model: Model) -> str:
         for side in (model.inputs, model.outputs)
     )
     return f"{model.name} takes {inputs} and gives {outputs}"
+
+
+def takes_waveform(model: Model) -> bool:
+    """Whether the one input is sound: by the metadata, or as a long row of floats."""
+    if len(model.inputs) != 1:
+        return False
+    content, tensor = model.input_metadata[0].content, model.inputs[0]
+    if content and isinstance(content.content_properties, AudioProperties):
+        return True
+    row = len(tensor.shape) in (1, 2) and tensor.size == tensor.shape[-1]
+    return row and tensor.dtype == "float32" and not 0 <= tensor.signature[-1] < 1000
 
 
 def takes_token_rows(model: Model) -> bool:
