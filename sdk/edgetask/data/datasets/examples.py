@@ -1,0 +1,110 @@
+"""Labelled examples for classifiers, from class folders or a table."""
+
+import os
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from edgetask.data.datasets.columns import find_columns, no_columns
+from edgetask.data.datasets.folders import SUFFIXES, files_under, is_hidden, locate
+from edgetask.data.datasets.matching import some
+from edgetask.data.datasets.tables import Table, read_delimited, read_json_lines
+from edgetask.errors import InputError
+from edgetask.model.plain_text import read_text, split_lines
+
+MAX_TEXT_BYTES = 1 << 30
+_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson")
+
+
+class LabelledInput(NamedTuple):
+    input: str | tuple[str, str] | Path
+    label: str
+
+
+def read_examples(
+    path: str | os.PathLike[str],
+    *,
+    modality: str | None = None,
+    columns: Sequence[str] | None = None,
+) -> list[LabelledInput]:
+    """Read a folder with one folder a class, or a CSV, TSV or JSON Lines file.
+
+    An input is a text, a (text, pair) tuple, or the Path of an image or a sound. `modality`
+    ("text", "image" or "audio") says which to look for. `columns` are the headings of the input,
+    its pair if any, and the label, for a table where they are not the usual ones.
+    """
+    if modality is not None and modality not in SUFFIXES:
+        raise InputError(f"Expected modality to be text, image or audio, got {modality!r}.")
+    if columns is not None and (isinstance(columns, str) or len(columns) not in (2, 3)):
+        raise InputError(
+            f"Expected columns= to be two or three headings (input, pair, label), got {columns!r}."
+        )
+    source = Path(path).expanduser()
+    if source.is_dir():
+        entries = [entry for entry in sorted(source.iterdir()) if not is_hidden(entry.name)]
+        folders = [entry for entry in entries if entry.is_dir()]
+        tables = [entry for entry in entries if entry.suffix.lower() in _TABLES]
+        if len(folders) > 1 or len(tables) != 1:
+            return _from_folders(source, folders, modality)
+        source = tables[0]
+    return _from_table(source, modality, columns)
+
+
+def _from_folders(root: Path, folders: list[Path], modality: str | None) -> list[LabelledInput]:
+    kinds = [modality] if modality else list(SUFFIXES)
+    for kind in kinds:
+        found = [(file, top.name) for top in folders for file in files_under(top, SUFFIXES[kind])]
+        if found:
+            return [
+                LabelledInput(_text_of(file).strip() if kind == "text" else file, label)
+                for file, label in found
+            ]
+    raise InputError(
+        f"Expected {root} to hold one folder for each class, with {' or '.join(kinds)} files in "
+        "it, but found none. Sort the files into such folders, or name a table that lists them."
+    )
+
+
+def _from_table(
+    path: Path, modality: str | None, named: Sequence[str] | None
+) -> list[LabelledInput]:
+    table = _read_table(path, modality, named)
+    columns = find_columns(table.headings, modality, named)
+    if columns is None:
+        raise no_columns(str(path), table.headings, modality, named)
+    rows, incomplete = [], []
+    for number, cells in table.rows:
+        if cells[columns.label] and cells[columns.inputs[0]]:
+            rows.append(([cells[column] for column in columns.inputs], cells[columns.label]))
+        else:
+            incomplete.append(number)
+    if not rows:
+        raise InputError(f"{path}: expected rows with an input and a label, got none.")
+    if incomplete:
+        message = f"{path}: left out for lack of an input or a label: line {some(incomplete)}."
+        warnings.warn(message, stacklevel=3)
+    if len(columns.inputs) == 2:
+        return [LabelledInput((texts[0], texts[1]), label) for texts, label in rows]
+    if modality == "text" or not (modality or all(_is_media(cells[0]) for cells, _ in rows)):
+        return [LabelledInput(texts[0], label) for texts, label in rows]
+    folders = [path.parent, path.parent / "images", path.parent / "audio", Path()]
+    return [LabelledInput(locate(names[0], folders), label) for names, label in rows]
+
+
+def _read_table(path: Path, modality: str | None, named: Sequence[str] | None) -> Table:
+    text = _text_of(path)
+    if re.match(r"\s*(\[\s*)?\{", text):
+        return read_json_lines(text, str(path))
+    table = read_delimited(text, str(path), lambda row: bool(find_columns(row, modality, named)))
+    first = "".join(split_lines(text[:10_000].strip())[:1])
+    return table or Table(re.split(r"[\t,;|]", first), [])
+
+
+def _text_of(path: Path) -> str:
+    return read_text(path, max_bytes=MAX_TEXT_BYTES)
+
+
+def _is_media(name: str) -> bool:
+    return Path(name).suffix.lower() in SUFFIXES["image"] | SUFFIXES["audio"]

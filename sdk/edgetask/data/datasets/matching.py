@@ -1,0 +1,77 @@
+"""Which of a model's classes does each of a dataset's labels mean?"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+
+from edgetask.errors import InputError
+
+# Pascal VOC's words for four of COCO's classes.
+_SYNONYMS = {"aeroplane": "airplane", "motorbike": "motorcycle", "sofa": "couch", "tvmonitor": "tv"}
+# Spreadsheets and pandas write 1 as 1.0.
+_NUMBER = re.compile(r"(-?[0-9]{1,9})(?:[.,]0+)?")
+
+
+def match_classes(labels: Iterable[str], classes: Sequence[str]) -> dict[str, int]:
+    """Each label's position in `classes`. A label that fits no class, or several, is left out.
+
+    Labels are matched by name. If none is a name, whole numbers are positions, counted from 0.
+    It is an error if no label fits.
+    """
+    distinct = list(dict.fromkeys(labels))
+    matches = match_names(distinct, classes) or _match_numbers(distinct, len(classes))
+    if not matches:
+        raise nothing_matches(distinct, classes)
+    return matches
+
+
+def match_names(labels: Iterable[str], classes: Sequence[str]) -> dict[str, int]:
+    """By the exact name, then whatever its case and spacing, then by a part of "cat, tabby"."""
+    exact = _positions(classes, lambda name: [name])
+    folded = _positions(classes, lambda name: [_fold(name)])
+    parts = _positions(classes, lambda name: map(_fold, re.split(r"[,()]", name)))
+    matches = {}
+    for label in labels:
+        found = exact.get(label) or folded.get(_fold(label)) or parts.get(_fold(label))
+        if found and len(found) == 1:
+            matches[label] = min(found)
+    return matches
+
+
+def nothing_matches(labels: Sequence[str], classes: Sequence[str]) -> InputError:
+    return InputError(
+        f"Expected the dataset's labels ({some(labels)}) to be among the model's classes "
+        f"({some(classes)}), but none is. Use the model's names in the dataset, or give the "
+        "model the dataset's with labels=."
+    )
+
+
+def some(names: Sequence[object], most: int = 5) -> str:
+    """The first few of `names`, for a message."""
+    shown = ", ".join(f"{name!r:.60}" for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _match_numbers(labels: Sequence[str], count: int) -> dict[str, int]:
+    numbers = {label: int(found[1]) for label in labels if (found := _NUMBER.fullmatch(label))}
+    if numbers and min(numbers.values()) == 1 and max(numbers.values()) == count:
+        raise InputError(
+            f"Expected class numbers from 0 to {count - 1}, got 1 to {count}. Count from 0, use "
+            "the classes' names, or name the model's classes by these numbers with labels=."
+        )
+    return {label: number for label, number in numbers.items() if 0 <= number < count}
+
+
+def _positions(classes: Sequence[str], keys: Callable[[str], Iterable[str]]) -> dict[str, set[int]]:
+    positions: dict[str, set[int]] = {}
+    for position, name in enumerate(classes):
+        for key in filter(None, keys(name)):
+            positions.setdefault(key, set()).add(position)
+    return positions
+
+
+def _fold(name: str) -> str:
+    if number := _NUMBER.fullmatch(name.strip()):
+        return str(int(number[1]))
+    folded = re.sub(r"[\s_]|(?<=[^\W\d])-(?=\w)", "", unicodedata.normalize("NFKC", name))
+    return _SYNONYMS.get(folded.casefold(), folded.casefold())
