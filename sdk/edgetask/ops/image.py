@@ -130,10 +130,12 @@ def _round(positions: Array) -> Array:
 def _pick(images: Array, rows: Array, columns: Array) -> Array:
     # Picking pixels costs more than picking rows, so it is done where there are fewer rows.
     first, last = rows.min(), rows.max() + 1
+    picked: Array
     if len(rows) > last - first:
-        return images[..., first:last, :, :].take(columns, -2).take(rows - first, -3)
-    lines: Array = images[..., rows, :, :]
-    return lines.take(columns, -2)
+        picked = images[..., first:last, :, :].take(columns, -2).take(rows - first, -3)
+    else:
+        picked = images[..., rows, :, :].take(columns, -2)
+    return picked
 
 
 def _as_images(images: ArrayLike) -> Array:
