@@ -1,0 +1,162 @@
+"""Settles at load which output of a segmenter holds the mask, and in what form."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, Self
+
+from edgetask.errors import ModelError
+from edgetask.model import Model, Tensor
+from edgetask.model.graph import Operator
+from edgetask.model.labels import Labels, LabelSource
+from edgetask.model.purpose import image_layout, wrong_kind
+from edgetask.model.score_kind import ScoreKind, score_kind
+from edgetask.model.ultralytics import read_export_notes
+from edgetask.scoring.head import find_output
+from edgetask.scoring.names import ClassNames, label_files, read_names
+
+Form = Literal["score map", "class ids", "one-channel mask"]
+
+_NEEDED = "an image in and a map of class scores or class ids out"
+# What may follow ARG_MAX and leave the ids what they are.
+_ID_KEEPING = {
+    *("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE", "SLICE", "STRIDED_SLICE"),
+    *("CAST", "QUANTIZE", "DEQUANTIZE", "RESIZE_NEAREST_NEIGHBOR"),
+}
+_MAX_STEPS = 16
+# How far a map's proportions may be from the input's: strides round its sides.
+_MAX_DISTORTION = math.log(1.1)
+BINARY_NAMES = ClassNames(("background", "foreground"), ("background", "foreground"))
+
+
+@dataclass(frozen=True, eq=False)
+class MaskOutput:
+    """`count` is None where the graph hides it, and `names` where nobody gave any."""
+
+    position: int
+    tensor: Tensor
+    channels_first: bool
+    form: Form
+    kind: ScoreKind
+    count: int | None
+    names: ClassNames | None
+
+    @classmethod
+    def from_model(
+        cls, model: Model, *, head: str | int | None, labels: LabelSource | None, locale: str | None
+    ) -> Self:
+        position = _choose_output(model, head)
+        tensor = model.outputs[position]
+        channels_first, _ = _layout(model, tensor)
+        form, count = _form(model, tensor, channels_first)
+        fit = partial(_fit_labels, count, one_is_enough=form != "score map" and count == 2)
+        names = read_names(model, model.output_metadata[position], fit, labels, locale)
+        return cls(position, tensor, channels_first, form, score_kind(model, tensor), count, names)
+
+    def names_up_to(self, highest_id: int) -> ClassNames:
+        if self.names:
+            return self.names
+        if self.form == "one-channel mask" or self.tensor.dtype == "bool":
+            return BINARY_NAMES
+        return ClassNames.numbered(self.count or highest_id + 1)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "output": self.tensor.name,
+            "mask": f"from the model's {self.form}",
+            "labels": list(self.names_up_to(-1).labels),
+        }
+
+
+def _choose_output(model: Model, head: str | int | None) -> int:
+    if head is not None:
+        position = find_output(model, head)
+        if _layout(model, model.outputs[position])[1] == math.inf:
+            raise wrong_kind(model, "ImageSegmenter", f"its output {head!r} to be a map")
+        return position
+    if (yolo := read_export_notes(model)) and yolo.get("task") == "segment":
+        raise ModelError(
+            f"ImageSegmenter needs {_NEEDED}, but {model.name} is a YOLO model with one mask for "
+            "each object, which is not supported. Export a detection model for ObjectDetector."
+        )
+    maps = [p for p, each in enumerate(model.outputs) if _layout(model, each)[1] < _MAX_DISTORTION]
+    if not maps:
+        raise wrong_kind(model, "ImageSegmenter", _NEEDED)
+    labelled = [p for p in maps if label_files(model.output_metadata[p])]
+    if labelled or len(model.outputs) == 1:
+        return (labelled or maps)[0]
+    # Detectors and pose models have maps among their outputs too.
+    choices = ", ".join(f"{p} for {model.outputs[p].describe()}" for p in maps)
+    raise ModelError(
+        f"{model.name} has {len(model.outputs)} outputs and does not say which is the mask. "
+        f"If it is a segmenter, pass head=: {choices}."
+    )
+
+
+def _layout(model: Model, output: Tensor) -> tuple[bool, float]:
+    """Whether the channels come first, and how unlike the input the map is (infinite if no map)."""
+    layout = image_layout(model)
+    if layout is None or len(output.shape) not in (3, 4) or output.shape[0] != 1:
+        return False, math.inf
+    height, width = (model.inputs[0].shape[layout.index(axis)] for axis in "HW")
+
+    def distortion(channels_first: bool) -> float:
+        rows, columns = output.signature[-2:] if channels_first else output.signature[1:3]
+        if rows == columns == -1:
+            return 0
+        if min(rows, columns, height, width) < 1 or rows * columns == 1:
+            return math.inf
+        return abs(math.log(rows * width / (columns * height)))
+
+    like_input = layout == "NCHW"
+    channels_first = min((like_input, not like_input), key=distortion)
+    return channels_first, distortion(channels_first)
+
+
+def _form(model: Model, output: Tensor, channels_first: bool) -> tuple[Form, int | None]:
+    channels = 1 if len(output.shape) == 3 else output.signature[1 if channels_first else 3]
+    scale = output.quantization.scale if output.quantization else 0
+    whole = not output.dtype.startswith("float") and not scale > 0
+    if channels > 1 and not whole:
+        return "score map", channels
+    if channels != 1 or not output.dtype.startswith(("float", "int", "uint", "bool")):
+        raise wrong_kind(model, "ImageSegmenter", "float or quantized scores for a fixed class set")
+    if arg_max := _find_arg_max(model, output):
+        return "class ids", _classes_before(model, arg_max)
+    if whole or scale == 1:
+        return "class ids", 2 if output.dtype == "bool" else None
+    return "one-channel mask", 2
+
+
+def _find_arg_max(model: Model, output: Tensor) -> Operator | None:
+    producers = model.graph.producers()
+    operator = producers.get(output.number)
+    for _ in range(_MAX_STEPS):
+        if operator and operator.name in _ID_KEEPING and operator.inputs:
+            operator = producers.get(operator.inputs[0])
+    return operator if operator and operator.name == "ARG_MAX" else None
+
+
+def _classes_before(model: Model, arg_max: Operator) -> int | None:
+    if len(arg_max.inputs) != 2:
+        return None
+    scores, axis = (model.graph.tensors[number] for number in arg_max.inputs)
+    stored, rank = model.constant(axis), len(scores.signature)
+    if stored is None or stored.size != 1 or stored.item() not in range(-rank, rank):
+        return None
+    count = scores.signature[int(stored.item())]
+    return count if count > 1 else None
+
+
+def _fit_labels(count: int | None, found: Labels, *, one_is_enough: bool) -> tuple[str, ...]:
+    named = [name for name in found.rows if name]
+    if one_is_enough and len(named) == 1 and named[0].lower() != "background":
+        return "background", named[0]
+    if count is not None:
+        return found.for_classes(count)
+    if found.kind == "lines" and "" in found.rows:
+        raise ModelError(
+            f"{found.origin}: a blank line may or may not stand for a class, and the model does "
+            "not say how many it has. Remove the line, or write n/a on it."
+        )
+    return found.rows
