@@ -1,4 +1,4 @@
-"""A BERT-like encoder as plain values: what an architecture reads, and what the graph is made of."""
+"""A BERT-like encoder as plain values: architectures read it, and the graph is made from it."""
 
 from typing import NamedTuple
 

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edgetask.model import Tensor
-from edgetask_converters.encoder import Encoder, Layer
+from edgetask_converters.attention import attend, attend_first
+from edgetask_converters.encoder import Encoder
 from edgetask_converters.network import Network
+from edgetask_converters.weights import Floats
 
 # Added to the attention scores of padding; small enough for delegates that compute in float16.
 _MASKED = 1e4
@@ -33,11 +35,14 @@ def add_encoder(
     x = _embed(network, encoder, inputs)
     penalty = network.apply("MUL", network.apply("SUB", mask, 1.0), _MASKED)
     for number, layer in enumerate(encoder.layers, 1):
-        wanted = network.first_row(x) if first_only and number == len(encoder.layers) else x
-        attended = _attend(network, layer, encoder.heads, wanted, x, penalty)
-        x = network.apply("ADD", wanted, network.linear(attended, layer.mix))
+        if first_only and number == len(encoder.layers):
+            attended = attend_first(network, layer, encoder.heads, x, penalty)
+            x = network.first_row(x)
+        else:
+            attended = attend(network, layer, encoder.heads, x, penalty)
+        x = network.apply("ADD", x, network.linear(attended, layer.mix))
         x = network.normalize(x, layer.attention_norm, encoder.epsilon)
-        inner = network.activate(network.linear(x, layer.expand), encoder.activation)
+        inner = network.activate(network.linear(x, layer.expand, balanced=True), encoder.activation)
         x = network.apply("ADD", x, network.linear(inner, layer.contract))
         x = network.normalize(x, layer.output_norm, encoder.epsilon)
     return x
@@ -48,27 +53,14 @@ def _embed(network: Network, encoder: Encoder, inputs: TextInputs) -> Tensor:
     positions = graph.op(
         "CUMSUM", [inputs.mask, graph.constant(1)], inputs.mask.signature, exclusive=True
     )
-    parts = [network.look_up(tables.positions, positions, exact=True)]
-    if tables.segments:
+    parts: list[Tensor | Floats] = [network.look_up(tables.positions, positions, exact=True)]
+    if tables.segments and tables.segments.shape[0] == 1:
+        # Trained without segments, so a pair's second text has no row of its own.
+        parts.append(tables.segments.read())
+    elif tables.segments:
         parts.append(network.look_up(tables.segments, inputs.segment_ids, exact=True))
     x = network.look_up(tables.words, inputs.ids)
     for part in parts:
         x = network.apply("ADD", x, part)
     x = network.normalize(network.reshape(x, *x.signature[1:]), tables.norm, encoder.epsilon)
     return network.linear(x, encoder.projection, exact=True) if encoder.projection else x
-
-
-def _attend(
-    network: Network, layer: Layer, heads: int, wanted: Tensor, x: Tensor, penalty: Tensor
-) -> Tensor:
-    size = x.signature[1] // heads
-
-    def by_head(states: Tensor) -> Tensor:
-        return network.transpose(network.reshape(states, states.signature[0], heads, size), 1, 0, 2)
-
-    queries = by_head(network.apply("MUL", network.linear(wanted, layer.query), size**-0.5))
-    keys = by_head(network.linear(x, layer.key))
-    values = by_head(network.linear(x, layer.value))
-    scores = network.apply("ADD", network.matmul(queries, keys, transposed=True), penalty)
-    attended = network.matmul(network.softmax(scores), values)
-    return network.reshape(network.transpose(attended, 1, 0, 2), *wanted.signature)

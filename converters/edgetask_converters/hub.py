@@ -1,4 +1,4 @@
-"""Finds a checkpoint: a local folder, or the needed files of a repository on the Hugging Face Hub."""
+"""Finds a checkpoint: a local folder, or the needed files of a model on the Hugging Face Hub."""
 
 import errno
 import os

@@ -4,10 +4,12 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from edgetask.errors import InputError
+from edgetask.errors import InputError, ModelError
+from edgetask.text.tokenizers import SentencePieceTokenizer, WordPieceTokenizer
 from edgetask_converters.architectures import read_encoder, read_model_type
-from edgetask_converters.checkpoint_tokenizer import read_tokenizer
+from edgetask_converters.checkpoint_tokenizer import CheckpointTokenizer, read_tokenizer
 from edgetask_converters.classifier import add_classifier, check_is_classifier, read_classifier
+from edgetask_converters.encoder import Encoder
 from edgetask_converters.encoder_graph import add_encoder, add_inputs
 from edgetask_converters.hub import find_checkpoint
 from edgetask_converters.network import Network
@@ -43,6 +45,7 @@ def from_huggingface(
     encoder = read_encoder(config, weights)
     classifier = read_classifier(config, weights, encoder.width)
     tokenizer = read_tokenizer(folder, read_model_type(config))
+    _check_vocabulary(tokenizer, encoder, config.name)
     if length is not None and length > encoder.max_length:
         raise InputError(
             f"Expected a length of at most {encoder.max_length}, the positions that "
@@ -64,3 +67,13 @@ def from_huggingface(
     )
     network.graph.save(output, metadata, files)
     return Path(output)
+
+
+def _check_vocabulary(tokenizer: CheckpointTokenizer, encoder: Encoder, name: str) -> None:
+    kind = WordPieceTokenizer if tokenizer.kind == "wordpiece" else SentencePieceTokenizer
+    tokens, rows = kind(tokenizer.data, tokenizer.settings).size, encoder.embeddings.words.shape[0]
+    if tokens > rows:
+        raise ModelError(
+            f"The vocabulary of {name} has {tokens} tokens, but its model knows only {rows}. "
+            "Use the tokenizer that the model was trained with."
+        )

@@ -4,37 +4,45 @@ Old runtimes refuse or miscompute int8 weights with a scale for each row. So int
 declare a scale of 1, and the true scales follow as a multiplication.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edgetask.model import Quantization, Tensor
 from edgetask.model.builder import GraphBuilder
 from edgetask_converters.encoder import Linear, Norm
+from edgetask_converters.quantize import column_sizes, rounded_rows, row_scales
 from edgetask_converters.weights import Floats, Weight
 
 _UNIT_SCALE = Quantization.uniform(1.0)
-# Keeps a row of zeros, and a bias divided by its scale, finite.
-_SMALLEST_SCALE = np.float32(1e-12)
+
+
+class Matrix(NamedTuple):
+    """A weight as it is stored: float32, or int8 with the factors that were taken out of it."""
+
+    weight: Weight
+    scales: Floats
+    int8: bool = False
+    columns: Floats | None = None
 
 
 class Network:
-    """Adds layers to `graph`. A weight that is used several times is stored once."""
+    """Adds layers to `graph`. A constant that is used several times is stored once."""
 
     def __init__(self, *, int8: bool) -> None:
         self.graph = GraphBuilder()
-        self.int8 = int8
-        self._stored: dict[Weight, Tensor] = {}
-        self._scales: dict[Weight, Floats] = {}
+        self._int8 = int8
+        self._constants: dict[object, Tensor] = {}
 
     def apply(self, op: str, x: Tensor, other: Tensor | Floats | float | None = None) -> Tensor:
         """An elementwise operator; `other` is broadcast to the shape of `x`."""
         if other is None:
             return self.graph.op(op, [x], x.signature)
-        second = other if isinstance(other, Tensor) else self.graph.constant(other, np.float32)
+        second = other if isinstance(other, Tensor) else self._constant(other)
         return self.graph.op(op, [x, second], x.signature)
+
+    def scale(self, x: Tensor, factors: Floats | None) -> Tensor:
+        return x if factors is None or (factors == 1).all() else self.apply("MUL", x, factors)
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         return self.graph.op("RESHAPE", [x, self.graph.constant(shape)], shape)
@@ -47,10 +55,6 @@ class Network:
         shape = (1, x.signature[1])
         corners = [self.graph.constant((0, 0)), self.graph.constant(shape)]
         return self.graph.op("SLICE", [x, *corners], shape)
-
-    def matmul(self, a: Tensor, b: Tensor, *, transposed: bool = False) -> Tensor:
-        shape = (*a.signature[:-1], b.signature[-2 if transposed else -1])
-        return self.graph.op("BATCH_MATMUL", [a, b], shape, adj_y=transposed)
 
     def softmax(self, x: Tensor) -> Tensor:
         return self.graph.op("SOFTMAX", [x], x.signature, beta=1.0)
@@ -66,36 +70,68 @@ class Network:
         centred = self.apply("SUB", x, self._row_means(x))
         variance = self._row_means(self.apply("MUL", centred, centred))
         unit = self.apply("MUL", centred, self.apply("RSQRT", self.apply("ADD", variance, epsilon)))
-        scaled = self.apply("MUL", unit, self._store(norm.gain, int8=False))
-        return self.apply("ADD", scaled, self._store(norm.bias, int8=False))
-
-    def linear(self, x: Tensor, layer: Linear, *, exact: bool = False) -> Tensor:
-        """With `exact`, the weights stay float32 in an int8 model too."""
-        if exact or not self.int8:
-            bias = self._store(layer.bias, int8=False)
-            return self._multiply(x, self._store(layer.weight, int8=False), bias)
-        scales = self._row_scales(layer.weight)
-        bias = self.graph.constant(layer.bias.read() / scales)
-        return self.apply(
-            "MUL", self._multiply(x, self._store(layer.weight, int8=True), bias), scales
-        )
+        return self.apply("ADD", self.apply("MUL", unit, norm.gain.read()), norm.bias.read())
 
     def look_up(self, table: Weight, indices: Tensor, *, exact: bool = False) -> Tensor:
-        """The rows of `table` at `indices`."""
-        if exact or not self.int8:
-            return self._gather(self._store(table, int8=False), indices)
-        rows = self._gather(self._store(table, int8=True), indices)
+        """The rows of `table` at `indices`. With `exact`, it stays float32 in an int8 model."""
+        matrix = self.matrix(table, exact=exact)
+        rows = self._gather(self.store(matrix), indices)
+        if not matrix.int8:
+            return rows
         real = self.graph.op("DEQUANTIZE", [rows], rows.signature, np.float32, version=2)
-        scales = self.graph.constant(self._row_scales(table)[:, None])
-        return self.apply("MUL", real, self._gather(scales, indices))
+        scales = self._gather(self._constant(matrix.scales[:, None]), indices)
+        return self.apply("MUL", real, scales)
 
-    def _multiply(self, x: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
-        int8 = weights.dtype == "int8"
+    def linear(
+        self, x: Tensor, layer: Linear, *, exact: bool = False, balanced: bool = False
+    ) -> Tensor:
+        columns = self.columns(layer.weight) if balanced else None
+        matrix = self.matrix(layer.weight, columns, exact=exact)
+        return self.scale(self.product(self.scale(x, columns), matrix, layer.bias), matrix.scales)
+
+    def columns(self, *weights: Weight) -> Floats | None:
+        """The factors for an input of these matrices that make rounding it do least harm."""
+        return column_sizes(weights) if self._int8 else None
+
+    def matrix(
+        self, weight: Weight, columns: Floats | None = None, *, exact: bool = False
+    ) -> Matrix:
+        if exact or not self._int8:
+            return Matrix(weight, np.ones(weight.shape[0], np.float32))
+        return Matrix(weight, row_scales(weight, columns), True, columns)
+
+    def store(self, matrix: Matrix, shape: tuple[int, ...] | None = None) -> Tensor:
+        weight, _, int8, columns = matrix
+        shape = shape or weight.shape
+        key = weight, shape, int8, None if columns is None else columns.tobytes()
+        if key not in self._constants:
+            add = self.graph.streamed_constant
+            self._constants[key] = (
+                add(shape, np.int8, lambda: rounded_rows(weight, columns), _UNIT_SCALE)
+                if int8
+                else add(shape, np.float32, weight.blocks)
+            )
+        return self._constants[key]
+
+    def product(self, x: Tensor, matrix: Matrix, bias: Weight | None = None) -> Tensor:
+        """A linear layer whose input has `matrix.columns` and whose result lacks its `scales`."""
+        offsets = None if bias is None else self._constant(bias.read() / matrix.scales)
         return self.graph.op(
             "FULLY_CONNECTED",
-            [x, weights, bias],
-            (x.signature[0], weights.shape[0]),
-            version=9 if int8 else 1,
+            [x, self.store(matrix), offsets],
+            (x.signature[0], len(matrix.scales)),
+            version=9 if matrix.int8 else 6,
+            asymmetric_quantize_inputs=matrix.int8,
+        )
+
+    def matmul(self, a: Tensor, b: Tensor, *, transposed: bool = False) -> Tensor:
+        int8 = b.dtype == "int8"
+        return self.graph.op(
+            "BATCH_MATMUL",
+            [a, b],
+            (*a.signature[:-1], b.signature[-2 if transposed else -1]),
+            version=4 if int8 else 1,
+            adj_y=transposed,
             asymmetric_quantize_inputs=int8,
         )
 
@@ -110,27 +146,9 @@ class Network:
         inputs = [x, self.graph.constant([1])]
         return self.graph.op("MEAN", inputs, (x.signature[0], 1), keep_dims=True)
 
-    def _row_scales(self, weight: Weight) -> Floats:
-        if weight not in self._scales:
-            self._scales[weight] = np.concatenate([_scales_of(rows) for rows in weight.blocks()])
-        return self._scales[weight]
-
-    def _store(self, weight: Weight, *, int8: bool) -> Tensor:
-        if weight not in self._stored:
-            add = self.graph.streamed_constant
-            self._stored[weight] = (
-                add(weight.shape, np.int8, lambda: _quantize(weight), _UNIT_SCALE)
-                if int8
-                else add(weight.shape, np.float32, weight.blocks)
-            )
-        return self._stored[weight]
-
-
-def _scales_of(rows: Floats) -> Floats:
-    scales: Floats = np.maximum(np.abs(rows).max(axis=1) / np.float32(127), _SMALLEST_SCALE)
-    return scales
-
-
-def _quantize(weight: Weight) -> Iterator[NDArray[Any]]:
-    for rows in weight.blocks():
-        yield np.rint(rows / _scales_of(rows)[:, None])
+    def _constant(self, values: Floats | float) -> Tensor:
+        array = np.asarray(values, np.float32)
+        key = array.shape, array.tobytes()
+        if key not in self._constants:
+            self._constants[key] = self.graph.constant(array)
+        return self._constants[key]
