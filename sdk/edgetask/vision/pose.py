@@ -20,8 +20,8 @@ _PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 # COCO's keypoints, in COCO's order.
 _NAMES = ("nose", *(f"{side}_{part}" for part in _PAIRED for side in ("left", "right")))
 _SINGLE_POSE, _MULTI_POSE = (1, 1, 17, 3), (1, 6, 56)
-# MoveNet normalises inside its graph, and expects people in their true proportions.
-_MOVENET = Conventions(mean=0, std=1, resize="pad")
+# MoveNet normalises inside its graph, so even its float input takes plain pixel levels.
+_MOVENET = Conventions(mean=0, std=1)
 
 
 class PoseEstimator(ImageTask):

@@ -1,0 +1,80 @@
+"""Results drawn on the pictures that they came from."""
+
+import os
+from pathlib import Path
+
+from PIL import Image
+
+from edgetask.errors import InputError
+from edgetask.files import replace_atomically
+from edgetask.media import ImageSource, PixelFormat, open_image, read_image
+from edgetask.media.drawing import painters
+from edgetask.results.categories import Categories
+from edgetask.results.detections import Detections
+from edgetask.results.pose import Pose
+from edgetask.results.segmentation import Segmentation
+
+__all__ = ["draw", "save_picture"]
+
+_FORMATS = {
+    ".jpg": "JPEG",
+    ".jpeg": "JPEG",
+    ".png": "PNG",
+    ".webp": "WEBP",
+    ".bmp": "BMP",
+    ".tif": "TIFF",
+    ".tiff": "TIFF",
+}
+# Halving the colour resolution, as is JPEG's default, smears thin lines and small letters.
+_SAVE_OPTIONS = {"JPEG": {"quality": 90, "subsampling": 0}, "WEBP": {"quality": 90}}
+_LONGEST_SIDE = {"JPEG": 65_500, "WEBP": 16_383}
+
+
+def draw(
+    image: ImageSource,
+    result: Categories | Detections | Segmentation | Pose,
+    *,
+    pixel_format: PixelFormat = "rgb",
+) -> Image.Image:
+    """A new, upright RGB picture of `image` with `result` on it."""
+    if not isinstance(result, Categories | Detections | Segmentation | Pose):
+        raise InputError(
+            "Expected a result to draw: Categories, Detections, Segmentation or Pose, got "
+            f"{type(result).__name__}. Call draw(image, result) with what the task returned, or "
+            "with a slice of it."
+        )
+    opened = open_image(image, pixel_format=pixel_format)
+    if not isinstance(result, Categories) and tuple(result.image_size) != opened.size:
+        raise InputError(
+            "Expected the {}x{} image that this result came from, got one of {}x{}. Draw on the "
+            "same image, and resize the drawing afterwards.".format(
+                *result.image_size, *opened.size
+            )
+        )
+    picture = Image.fromarray(read_image(opened))
+    match result:
+        case Categories():
+            painters.paint_categories(picture, result)
+        case Detections():
+            painters.paint_detections(picture, result)
+        case Segmentation():
+            painters.paint_segmentation(picture, result)
+        case Pose():
+            painters.paint_pose(picture, result)
+    return picture
+
+
+def save_picture(picture: Image.Image, path: str | os.PathLike[str]) -> None:
+    """Save a drawing in the format that the suffix names. The file is whole or untouched."""
+    kind = _FORMATS.get(Path(path).suffix.lower())
+    Image.init()
+    if kind not in Image.SAVE or kind is None:
+        usable = ", ".join(suffix for suffix, name in _FORMATS.items() if name in Image.SAVE)
+        raise InputError(f"Expected a file name ending in one of {usable}, got {str(path)!r}.")
+    if kind in _LONGEST_SIDE and max(picture.size) > _LONGEST_SIDE[kind]:
+        raise InputError(
+            f"{kind} holds at most {_LONGEST_SIDE[kind]:,} pixels a side, got "
+            f"{picture.width}x{picture.height}. Save it as .png."
+        )
+    with replace_atomically(path) as file:
+        picture.save(file, kind, **_SAVE_OPTIONS.get(kind, {}))
