@@ -1,0 +1,121 @@
+"""A detector's outputs, with all that it takes to decode them settled at load."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from edgetask.errors import InputError, ModelError
+from edgetask.media import Placement
+from edgetask.model import Model, Tensor
+from edgetask.model.calibration import Calibration, read_calibration
+from edgetask.model.labels import LabelSource
+from edgetask.model.metadata import TensorMetadata
+from edgetask.model.ultralytics import read_export_notes
+from edgetask.options import check_fraction
+from edgetask.results.detections import Detections
+from edgetask.scoring.head import check_finite, stored_threshold
+from edgetask.scoring.names import ClassNames, label_files, read_names
+from edgetask.scoring.selection import Selection
+from edgetask.vision.detection.layout import Layout, Outputs
+from edgetask.vision.detection.recognition import find_layout
+from edgetask.vision.detection.suppression import suppress
+
+DEFAULT_MIN_SCORE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Decoder:
+    """`names` is empty if there are no labels and the model does not say how many classes."""
+
+    layout: Layout
+    names: ClassNames
+    calibration: Calibration | None
+    selection: Selection
+    top_k: int | None
+    iou_threshold: float | None
+
+    @classmethod
+    def from_model(
+        cls,
+        model: Model,
+        outputs: Sequence[Tensor],
+        *,
+        layout: str | None = None,
+        labels: LabelSource | None = None,
+        locale: str | None = None,
+        top_k: int | None = None,
+        min_score: float | None = None,
+        iou_threshold: float | None = None,
+        allow: Iterable[str] | None = None,
+        deny: Iterable[str] | None = None,
+    ) -> Self:
+        notes = read_export_notes(model)
+        found = find_layout(model, outputs, notes, layout)
+        if labels is None and notes:
+            labels = notes["names"]
+        # On any output: metadata is often written for the other order of an SSD's outputs.
+        entries = model.output_metadata
+        labelled = next(filter(label_files, entries), TensorMetadata())
+        scored = next((entry for entry in entries if entry.process_units), TensorMetadata())
+        names = read_names(model, labelled, found.fit_labels, labels, locale)
+        names = names or ClassNames.numbered(found.class_count or 0)
+        if not names.labels and not (allow is None and deny is None):
+            raise InputError(
+                f"allow and deny need the classes, which {model.name} does not list. Pass labels=."
+            )
+        if min_score is None:
+            min_score = stored_threshold(scored) or DEFAULT_MIN_SCORE
+        selection = Selection.from_options(
+            names, top_k=top_k, min_score=min_score, allow=allow, deny=deny
+        )
+        iou_threshold = check_fraction("iou_threshold", iou_threshold)
+        return cls(
+            found,
+            names,
+            read_calibration(model, scored, len(names.labels)),
+            # The cut to top_k comes after suppression.
+            replace(selection, top_k=None),
+            selection.top_k,
+            found.iou_threshold if iou_threshold is None else iou_threshold,
+        )
+
+    def decode(self, outputs: Outputs, placement: Placement) -> Detections:
+        # Calibration can lift any score over the threshold.
+        floor = 0 if self.calibration else self.selection.min_score or 0
+        boxes, scores, classes, normalized = self.layout.candidates(outputs, floor)
+        check_finite(np.abs(boxes).max(initial=0))
+        names = self._names_up_to(int(classes.max(initial=-1)))
+        if self.calibration:
+            scores = self.calibration.apply(scores, classes)
+        placed = placement.boxes(boxes, normalized=normalized).astype(np.float32)
+        visible = (placed[:, 2] > placed[:, 0]) & (placed[:, 3] > placed[:, 1])
+        order = self.selection.rank(scores, classes)
+        order = order[visible[order]]
+        if self.iou_threshold is not None:
+            groups = None if self.layout.suppresses_across_classes else classes[order]
+            order = order[suppress(boxes[order], groups, self.iou_threshold, self.top_k)]
+        order = order[: self.top_k]
+        return Detections(
+            placed[order], scores[order], classes[order], *names, placement.source_size
+        )
+
+    def _names_up_to(self, index: int) -> ClassNames:
+        count = len(self.names.labels)
+        if index < count:
+            return self.names
+        if count:
+            raise ModelError(
+                f"The model found an object of class {index}, but the labels end at class "
+                f"{count - 1}. Pass labels= with one name for each class, in the model's order."
+            )
+        return ClassNames.numbered(index + 1)
+
+    def describe(self) -> dict[str, Any]:
+        return self.layout.describe() | {
+            "scores": "calibrated by the metadata" if self.calibration else "probabilities",
+            "min_score": self.selection.min_score,
+            "iou_threshold": self.iou_threshold,
+            "labels": list(self.names.labels),
+        }

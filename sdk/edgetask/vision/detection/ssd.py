@@ -1,0 +1,92 @@
+"""SSD and EfficientDet with post-processing in the graph: boxes, classes, scores and a count."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from edgetask.errors import ModelError
+from edgetask.model import Model, Tensor
+from edgetask.model.graph import Operator
+from edgetask.model.metadata import BoundingBoxProperties, BoxType, CoordinateType
+from edgetask.model.score_kind import score_kind
+from edgetask.scoring.head import sigmoid
+from edgetask.vision.detection.layout import Candidates, Layout, Outputs, check_readable, corners
+from edgetask.vision.detection.ssd_roles import ORDER_WORDS, find_roles, post_process
+
+# Where x0, y0, x1 and y1 stand in the operator's boxes.
+_Y_FIRST = (1, 0, 3, 2)
+
+
+class Ssd(Layout):
+    name = "ssd"
+
+    def __init__(self, model: Model, outputs: Sequence[Tensor], order: str | None = None) -> None:
+        self._roles = find_roles(model, outputs, order)
+        self._tensors = [outputs[position] for position in self._roles]
+        boxes, _, scores, _ = self._tensors
+        check_readable(boxes)
+        check_readable(scores)
+        operator = post_process(model)
+        self._format = _box_format(model, () if operator is None else _Y_FIRST)
+        self.class_count, self._rows_a_box = _read_options(operator) if operator else (None, 1)
+        scored = model.graph.tensors[operator.inputs[1]] if operator else scores
+        self._logits = score_kind(model, scored) == "logits"
+
+    def candidates(self, outputs: Outputs, min_score: float) -> Candidates:
+        boxes, classes, scores, count = (
+            tensor.dequantize(outputs[position]).ravel()
+            for position, tensor in zip(self._roles, self._tensors, strict=True)
+        )
+        if not 0 <= count[0] < len(scores) + 0.5:
+            raise self._misread(self._tensors[3], f"a count up to {len(scores)}", f"{count[0]:g}")
+        # The other rows hold whatever an earlier call left there.
+        rows = np.arange(min(round(float(count[0])) * self._rows_a_box, len(scores)))
+        if self._rows_a_box > 1 and self.class_count:
+            rows = rows[rows % self._rows_a_box < self.class_count]
+        scores = sigmoid(scores[rows]) if self._logits else scores[rows]
+        boxes = boxes.reshape(-1, 4)[rows][:, self._format.index]
+        if self._format.type == BoxType.CENTER:
+            boxes = corners(boxes[:, :2], boxes[:, 2:])
+        elif self._format.type == BoxType.UPPER_LEFT:
+            boxes[:, 2:] += boxes[:, :2]
+        normalized = self._format.coordinate_type == CoordinateType.RATIO
+        return Candidates(
+            boxes,
+            self._probabilities(scores, self._tensors[2]),
+            self._class_ids(classes[rows], self._tensors[1]),
+            normalized,
+        )
+
+    def describe(self) -> dict[str, Any]:
+        order = [word for _, word in sorted(zip(self._roles, ORDER_WORDS, strict=True))]
+        return super().describe() | {"outputs": ",".join(order)}
+
+
+def _box_format(model: Model, unstated: tuple[int, ...]) -> BoundingBoxProperties:
+    """What the metadata says of the boxes, or else what the operator gives."""
+    for entry in model.output_metadata:
+        stated = entry.content and entry.content.content_properties
+        if isinstance(stated, BoundingBoxProperties):
+            index = stated.index or unstated or (0, 1, 2, 3)
+            if sorted(index) != [0, 1, 2, 3]:
+                raise ModelError(
+                    f"Expected the box index in the metadata of {model.name} to hold 0, 1, 2 and "
+                    f"3, got {list(index)}. Write the metadata again."
+                )
+            return BoundingBoxProperties(index, stated.type, stated.coordinate_type)
+    return BoundingBoxProperties(_Y_FIRST, BoxType.BOUNDARIES)
+
+
+def _read_options(operator: Operator) -> tuple[int | None, int]:
+    """The number of classes, and how many rows each counted box takes."""
+    from flatbuffers import flexbuffers
+
+    try:
+        options = flexbuffers.GetRoot(operator.custom_options).AsMap
+        keys = [key.AsKey for key in options.Keys]
+        regular = "use_regular_nms" in keys and options["use_regular_nms"].AsInt
+        rows = 1 if regular else options["max_classes_per_detection"].AsInt
+        return max(options["num_classes"].AsInt, 0) or None, max(rows, 1)
+    except Exception:  # the reader raises many kinds, and the runtime has accepted the options
+        return None, 1
