@@ -1,0 +1,132 @@
+"""The detection input pipeline beside an equivalent tf.data pipeline, on two cores.
+
+Each timed call is one whole pass, so that neither side works ahead while the other is timed.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import Contender, check, interleave, show
+
+RECORDS, SHARDS, BATCH, SIDE, CLASSES, MAX_BOXES = 512, 8, 16, 320, 90, 100
+CONFIG = f"""
+model {{ ssd {{
+  num_classes: {CLASSES}
+  image_resizer {{ fixed_shape_resizer {{ height: {SIDE} width: {SIDE} }} }}
+  feature_extractor {{ type: "ssd_mobilenet_v2_keras" }}
+}} }}
+train_config {{ batch_size: {BATCH} data_augmentation_options {{ random_horizontal_flip {{}} }} }}
+train_input_reader {{ num_epochs: 1 }}
+"""
+SIDES = [f"image/object/bbox/{side}" for side in ("ymin", "xmin", "ymax", "xmax")]
+
+
+def ours(folder, pattern):
+    from edgetask.data import train_input
+
+    def call():
+        batches = train_input(f"{folder}/pipeline.config", input_path=f"{folder}/{pattern}")
+        return sum(len(features["image"]) for features, _ in batches)
+
+    return call
+
+
+def tf_data(folder, pattern):
+    """Lean and well tuned: flips bytes, normalises after the resize, makes fewer labels."""
+    import tensorflow as tf
+
+    keys = dict.fromkeys([*SIDES, "image/object/area"], tf.io.VarLenFeature(tf.float32))
+    keys |= {
+        f"image/object/{k}": tf.io.VarLenFeature(tf.int64) for k in ("class/label", "is_crowd")
+    }
+    keys |= {f"image/{k}": tf.io.FixedLenFeature((), tf.string) for k in ("encoded", "source_id")}
+
+    def filled(values):
+        values = values[:MAX_BOXES]
+        padding = [[0, MAX_BOXES - tf.shape(values)[0]]] + [[0, 0]] * (values.shape.rank - 1)
+        return tf.pad(values, padding)
+
+    def prepare(record):
+        example = tf.io.parse_single_example(record, keys)
+        decoded = tf.io.decode_jpeg(example["image/encoded"], channels=3)
+        ymin, xmin, ymax, xmax = (example[side].values for side in SIDES)
+        image, boxes = tf.cond(
+            tf.random.uniform(()) < 0.5,
+            lambda: (tf.reverse(decoded, [1]), tf.stack([ymin, 1 - xmax, ymax, 1 - xmin], 1)),
+            lambda: (decoded, tf.stack([ymin, xmin, ymax, xmax], 1)),
+        )
+        image = tf.compat.v1.image.resize_bilinear(image[None], (SIDE, SIDE))[0]
+        features = {
+            "image": image * (2 / 255) - 1,
+            "hash": tf.strings.to_hash_bucket_fast(example["image/source_id"], 1 << 31),
+            "original_image_spatial_shape": tf.shape(decoded)[:2],
+        }
+        classes = example["image/object/class/label"].values - 1
+        return features, {
+            "num_groundtruth_boxes": tf.minimum(tf.size(ymin), MAX_BOXES),
+            "groundtruth_boxes": filled(boxes),
+            "groundtruth_classes": filled(tf.one_hot(classes, CLASSES)),
+            "groundtruth_weights": filled(tf.ones_like(ymin)),
+            "groundtruth_area": filled(example["image/object/area"].values),
+            "groundtruth_is_crowd": filled(example["image/object/is_crowd"].values),
+        }
+
+    dataset = (
+        tf.data.Dataset.list_files(f"{folder}/{pattern}")
+        .interleave(tf.data.TFRecordDataset, SHARDS, 32, tf.data.AUTOTUNE)
+        .shuffle(2048)
+        .map(prepare, tf.data.AUTOTUNE)
+        .batch(BATCH, drop_remainder=True)
+        .prefetch(2)
+    )
+    return lambda: sum(len(features["image"]) for features, _ in dataset)
+
+
+def write_dataset(coco, folder):
+    """The photos over and over as `once-*`, and ten times as many records as `tenfold-*`."""
+    import numpy as np
+
+    from edgetask.data.records import encode_example, write_records
+
+    document = json.loads((coco / "instances.json").read_text())
+    examples = []
+    for photo in document["images"]:
+        objects = [each for each in document["annotations"] if each["image_id"] == photo["id"]]
+        shares = np.reshape([each["bbox"] for each in objects], (-1, 4))
+        x, y, width, height = (shares / ([photo["width"], photo["height"]] * 2)).T
+        features = dict(zip(SIDES, (y, x, y + height, x + width), strict=True))
+        features["image/encoded"] = (coco / "images" / photo["file_name"]).read_bytes()
+        features["image/source_id"] = str(photo["id"])
+        features["image/object/class/label"] = [each["category_id"] for each in objects]
+        features["image/object/area"] = [float(each["area"]) for each in objects]
+        features["image/object/is_crowd"] = [each["iscrowd"] for each in objects]
+        examples.append(encode_example(features))
+    records = (examples[number % len(examples)] for number in range(RECORDS))
+    for shard in write_records(folder / f"once@{SHARDS}", records):
+        for copy in range(10):
+            (folder / f"tenfold-{copy}-{shard.name}").symlink_to(shard)
+    (folder / "pipeline.config").write_text(CONFIG)
+
+
+def run(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        write_dataset(data / "coco16", Path(folder))
+        once = {"folder": folder, "pattern": "once-*"}
+        contenders = {
+            "edgetask": Contender(f"{__name__}:ours", once),
+            "tf.data": Contender(f"{__name__}:tf_data", once, "tensorflow"),
+        }
+        timings = interleave(contenders, rounds=7, cores=2)
+        tenfold = Contender(f"{__name__}:ours", once | {"pattern": "tenfold-*"})
+        (long,) = interleave({"tenfold": tenfold}, rounds=1, cores=2).values()
+    us, them = timings.values()
+    if (us.result, them.result, long.result) != (RECORDS, RECORDS, 10 * RECORDS):
+        raise RuntimeError(f"Unequal work: {us.result}, {them.result} and {long.result} images")
+    title = f"{RECORDS} COCO photos: shuffle, decode, flip, {SIDE}x{SIDE}, batches of {BATCH}"
+    show(title, timings | {"edgetask, ten times the records": long})
+    for name, timing in timings.items():
+        print(f"  {name}: {1000 * RECORDS / timing.milliseconds:.0f} images a second")
+    check("time / tf.data's (1.25 is 0.8 of its rate; the goal is 1)", us.ratio_to(them), 1.25)
+    check("peak memory / tf.data's", us.peak_mib / them.peak_mib, 0.333)
+    check("peak memory over ten times the records / over one", long.peak_mib / us.peak_mib, 1.1)

@@ -1,0 +1,1 @@
+"""The Object Detection API's input pipeline: from a pipeline.config to batches."""

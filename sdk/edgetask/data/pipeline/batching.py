@@ -1,0 +1,67 @@
+"""Examples into batches, each copied once into its place."""
+
+import numpy as np
+
+from edgetask.data.pipeline.transform import Arrays
+from edgetask.data.records import RecordError
+from edgetask.errors import InputError
+
+Batch = tuple[Arrays, Arrays]
+
+# An endless input of nothing but bad records would otherwise spin for ever.
+MAX_BAD_IN_A_ROW = 10_000
+
+
+class Batcher:
+    """Also keeps the list of bad records, where they are to be skipped."""
+
+    def __init__(self, size: int, *, drop_remainder: bool, skip_bad_records: bool) -> None:
+        self._size, self._drop_remainder, self._skip = size, drop_remainder, skip_bad_records
+        self._batch: Batch = ({}, {})
+        self._filled = self._batches = self._bad_in_a_row = 0
+        self.skipped: dict[str, None] = {}
+
+    def skip(self, error: RecordError) -> None:
+        if not self._skip:
+            raise error
+        self.skipped[str(error)] = None
+
+    def add(self, result: Batch | RecordError) -> Batch | None:
+        if isinstance(result, RecordError):
+            self.skip(result)
+            self._bad_in_a_row += 1
+            if self._bad_in_a_row == MAX_BAD_IN_A_ROW:
+                raise InputError(
+                    f"Gave up after {MAX_BAD_IN_A_ROW:,} bad records in a row. {result}"
+                )
+            return None
+        for batch, arrays in zip(self._batch, result, strict=True):
+            for key, array in arrays.items():
+                if not self._filled:
+                    batch[key] = np.empty((self._size, *array.shape), array.dtype)
+                elif batch[key].shape[1:] != array.shape:
+                    raise InputError(
+                        f"Expected pictures of one size in a batch, but {key} is "
+                        f"{list(batch[key].shape[1:])} in one and {list(array.shape)} in another. "
+                        "Set pad_to_max_dimension: true in the resizer, or pass batch_size=1."
+                    )
+                batch[key][self._filled, ...] = array
+        self._filled, self._bad_in_a_row = self._filled + 1, 0
+        return self._take() if self._filled == self._size else None
+
+    def finish(self) -> Batch | None:
+        if self._filled and not self._drop_remainder:
+            return self._take()
+        if self._batches:
+            return None
+        remedy = "Pass a smaller batch_size." if self._filled else "Check input_path and shard."
+        skipped = "".join(f" Skipped {cause}" for cause in list(self.skipped)[:1])
+        raise InputError(
+            f"Expected examples for at least one batch of {self._size}, got {self._filled}. "
+            f"{remedy}{skipped}"
+        )
+
+    def _take(self) -> Batch:
+        features, labels = ({k: a[: self._filled] for k, a in part.items()} for part in self._batch)
+        self._batch, self._filled, self._batches = ({}, {}), 0, self._batches + 1
+        return features, labels
