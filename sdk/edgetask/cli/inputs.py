@@ -1,4 +1,4 @@
-"""The inputs of `edgetask run`: arguments, or lines of standard input."""
+"""The inputs of `edgetask run` that are texts: arguments, or lines of standard input."""
 
 import codecs
 import io
@@ -17,20 +17,20 @@ Item = tuple[str, str | EdgeTaskError]
 def arguments_and_lines(arguments: Sequence[str]) -> Iterator[Item]:
     for number, argument in enumerate(arguments, 1):
         if argument == "-":
-            yield from _lines()
+            yield from lines(standard_input())
         elif argument.isprintable():
             yield f"input {number}", argument
         else:
             yield _decoded(f"input {number}", os.fsencode(argument), argument)
 
 
-def _lines() -> Iterator[Item]:
+def standard_input() -> io.BufferedReader:
+    source: Any = io.BytesIO() if sys.stdin is None else sys.stdin.buffer
+    return source if isinstance(source, io.BufferedReader) else io.BufferedReader(source)
+
+
+def lines(source: io.BufferedReader) -> Iterator[Item]:
     """Each line that is not blank, as soon as it has arrived."""
-    if sys.stdin is None:
-        return
-    source: Any = sys.stdin.buffer
-    if not hasattr(source, "peek"):
-        source = io.BufferedReader(source)
     wide = source.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     encoding, errors = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
     text = io.TextIOWrapper(source, encoding, errors)

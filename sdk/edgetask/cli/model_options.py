@@ -19,6 +19,20 @@ def _size(value: str) -> int:
     return int(float(found[1]) * {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}[found[2]])
 
 
+def _numbers(value: str) -> list[float]:
+    try:
+        return [float(part) for part in value.split(",")]
+    except ValueError:
+        raise click.BadParameter(f"expected a number, or R,G,B, got {value!r}") from None
+
+
+mean_option = click.option(
+    "--mean", type=_numbers, metavar="X", help="Images: subtracted from pixels (X or R,G,B)."
+)
+std_option = click.option(
+    "--std", type=_numbers, metavar="X", help="Images: what pixels are then divided by."
+)
+
 _COUNT = click.IntRange(min=1)
 _OPTIONS = [
     click.option("--task", metavar="NAME", help="The task class, if it is not worked out right."),
@@ -37,6 +51,25 @@ _OPTIONS = [
     click.option("--vocab", metavar="FILE", help="Text: the vocabulary, if none is packed."),
     click.option("--lowercase/--no-lowercase", default=None, help="Text: override the casing."),
     click.option("--max-length", type=_COUNT, metavar="N", help="Text: read at most N tokens."),
+    mean_option,
+    std_option,
+    click.option(
+        "--resize",
+        type=click.Choice(["stretch", "crop", "pad"]),
+        help="Images: how they are fitted.",
+    ),
+    click.option("--antialias", is_flag=True, default=None, help="Images: smooth when shrinking."),
+    click.option("--layout", metavar="NAME", help="Detectors: the output layout, if ambiguous."),
+    click.option(
+        "--iou-threshold",
+        type=click.FloatRange(0, 1),
+        metavar="X",
+        help="Detectors: the overlap above which boxes are merged.",
+    ),
+    click.option("--sample-rate", type=_COUNT, metavar="HZ", help="Sound: the model's own rate."),
+    click.option(
+        "--overlap", type=float, metavar="X", help="Sound: the share that windows have in common."
+    ),
     click.option("--threads", type=_COUNT, metavar="N", help="Default: the cores, at most 4."),
     click.option(
         "--runtime", type=click.Choice(["litert", "tflite-runtime"]), help="Default: either."
@@ -80,7 +113,7 @@ def as_flags(message: str) -> str:
     names = "|".join(_keyword_names())
     message = message.replace("mmap=False", "--no-mmap")
     return re.sub(
-        rf"(?<![\w'\"/-])({names})=(True\b)?(\d)?",
+        rf"(?<![\w'\"/-])({names})=(True\b)?([\d\"])?",
         lambda found: f"--{found[1].replace('_', '-')}{' ' + found[3] if found[3] else ''}",
         message,
     )

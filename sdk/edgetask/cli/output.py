@@ -61,7 +61,10 @@ def warn(message: str) -> None:
 
 def report(subject: str, error: BaseException) -> None:
     """Tell of one failed input among many."""
-    _write(sys.stderr, f"Error: {printable(shorten(subject, 200))}: {explain(error)}")
+    reason = explain(error)
+    if isinstance(error, OSError) and error.strerror and str(error.filename) == subject:
+        reason = error.strerror
+    _write(sys.stderr, f"Error: {printable(shorten(subject, 200))}: {reason}")
 
 
 def explain(error: BaseException) -> str:

@@ -2,50 +2,122 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
+from edgetask.cli.file_inputs import FileInput, find_files
 from edgetask.cli.inputs import arguments_and_lines
 from edgetask.cli.model_options import find_model, given_options, task_options
-from edgetask.cli.output import json_option, print_json, report, warn
-from edgetask.cli.tables import CategoryTable
+from edgetask.cli.output import json_option, warn
+from edgetask.cli.printer import Printer
+from edgetask.cli.progress import with_progress
 from edgetask.errors import EdgeTaskError
 from edgetask.loading import load
+from edgetask.model.plain_text import read_text
+
+_VERBS = ("classify", "detect", "segment", "estimate", "answer", "embed")
+_MAX_CONTEXT_BYTES = 64 << 20
 
 
-@click.command("run")
+@click.command("run", short_help="Run a model on texts, pictures or sounds.")
 @click.argument("model")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("--pair", metavar="TEXT", help="Text: the second text of each pair.")
+@click.option("--context", metavar="FILE", help="Questions: the document that holds the answers.")
+@click.option(
+    "--draw",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Images: save each with its result drawn on it.",
+)
 @json_option
 @task_options
 def command(
-    model: str, inputs: tuple[str, ...], pair: str | None, as_json: bool, **flags: Any
+    model: str,
+    inputs: tuple[str, ...],
+    pair: str | None,
+    context: str | None,
+    draw: Path | None,
+    as_json: bool,
+    **flags: Any,
 ) -> None:
     """Run MODEL on each INPUT.
 
-    MODEL is a .tflite file, or hf:OWNER/NAME for a Hugging Face text classifier, which is
-    downloaded and converted once. An INPUT is a text; - reads one text a line from standard input.
+    MODEL is a .tflite file, an ensemble's manifest, or hf:OWNER/NAME for a Hugging Face text
+    model, which is downloaded and converted once.
+
+    For a text model, an INPUT is a text, and - reads one text a line from standard input.
+    Otherwise it is a file, a folder or a quoted pattern such as "shots/**/*.jpg", and - reads one
+    file, or a list of file names.
     """
     options = given_options(flags)
-    table = CategoryTable(show_all=bool(options.keys() & {"top_k", "min_score", "allow"}))
-    failed = False
     with load(find_model(model), **options) as task:
-        for argument in inputs:
-            if "." in argument and os.path.isfile(argument):  # noqa: PTH113 (any length is fine)
-                warn(f"{argument} is read as a text. For the lines of that file, use: - < FILE")
-        for name, text in arguments_and_lines(inputs):
-            if isinstance(text, EdgeTaskError):
-                report(name, text)
-                failed = True
-                continue
-            result = task.classify(text, pair)
-            if as_json:
-                print_json({"input": text, **result.to_dict()})
-                continue
-            table.add(text, result)
-            if result.truncated:
-                warn(f"{name} is longer than the model's window; only its start was read.")
-    if failed:
+        verb = next(verb for verb in _VERBS if hasattr(task, verb))
+        _check_use("--pair", pair, task, fits=(task.modality, verb) == ("text", "classify"))
+        _check_use("--context", context, task, fits=verb == "answer")
+        _check_use("--draw", draw, task, fits=task.modality == "image" and verb != "embed")
+        filtered = bool(options.keys() & {"top_k", "min_score", "allow"})
+        printer = Printer(verb, task.modality, as_json=as_json, filtered=filtered)
+        if task.modality == "text":
+            _run_texts(getattr(task, verb), inputs, _text_keywords(verb, pair, context), printer)
+        else:
+            files = list(find_files(inputs, task.modality, skip=draw))
+            _run_files(task, verb, files, draw, printer)
+    if printer.failed:
         sys.exit(1)
+
+
+def _check_use(flag: str, value: object, task: object, *, fits: bool) -> None:
+    if value is not None and not fits:
+        raise click.UsageError(f"{flag} does not apply to this model ({type(task).__name__}).")
+
+
+def _text_keywords(verb: str, pair: str | None, context: str | None) -> dict[str, str]:
+    if verb != "answer":
+        return {} if pair is None else {"pair": pair}
+    if context is None:
+        raise click.UsageError("This model answers questions about a document: add --context FILE.")
+    return {"context": read_text(context, max_bytes=_MAX_CONTEXT_BYTES)}
+
+
+def _run_texts(
+    call: Any, arguments: tuple[str, ...], keywords: dict[str, str], printer: Printer
+) -> None:
+    for argument in arguments:
+        if "." in argument and os.path.isfile(argument):  # noqa: PTH113 (any length is fine)
+            warn(f"{argument} is read as a text. For the lines of that file, use: - < FILE")
+    for name, text in arguments_and_lines(arguments):
+        with printer.attempt(name):
+            if isinstance(text, EdgeTaskError):
+                raise text
+            result = (
+                call(question=text, **keywords) if "context" in keywords else call(text, **keywords)
+            )
+            printer.show(text, result)
+
+
+def _run_files(
+    task: Any, verb: str, files: list[FileInput], folder: Path | None, printer: Printer
+) -> None:
+    call, drawings = getattr(task, verb), None
+    if folder is not None:
+        from edgetask.cli.drawings import DrawingFolder
+
+        drawings = DrawingFolder(folder, files)
+    for file in with_progress(files, "file"):
+        with printer.attempt(file.name):
+            if isinstance(file.source, EdgeTaskError):
+                raise file.source
+            if drawings:
+                from edgetask.media import open_image
+
+                image = open_image(file.source)
+                result = call(image)
+                printer.show(file.name, result, drawing=drawings.save(file, image, result))
+            elif (task.modality, verb) == ("audio", "classify"):
+                for window in task.stream(file.source):
+                    printer.show(file.name, window)
+            else:
+                printer.show(file.name, call(file.source))

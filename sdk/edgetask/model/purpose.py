@@ -4,7 +4,12 @@ from typing import Literal
 
 from edgetask.errors import ModelError
 from edgetask.model.graph import Tensor
-from edgetask.model.metadata import AudioProperties, BertTokenizerOptions, FileType, SentencePieceTokenizerOptions
+from edgetask.model.metadata import (
+    AudioProperties,
+    BertTokenizerOptions,
+    FileType,
+    SentencePieceTokenizerOptions,
+)
 from edgetask.model.model import Model
 from edgetask.model.score_kind import score_kind
 from edgetask.model.ultralytics import read_export_notes

@@ -1,0 +1,80 @@
+"""The inputs of `edgetask run` that are files: named, in folders, by pattern, or piped."""
+
+import glob
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from edgetask.cli.inputs import lines, standard_input
+from edgetask.errors import EdgeTaskError, InputError
+
+SUFFIXES = {
+    "image": ".jpg .jpeg .jfif .png .bmp .webp .tif .tiff .gif .ppm .pgm .avif",
+    "audio": ".wav .flac .ogg .oga .opus .mp3 .aif .aiff",
+}
+# No list of file names starts like this.
+_MEDIA_START = (
+    rb"\xff\xd8|\xff[\xe0-\xfb]|\x89PNG|RIFF|GIF8[79]a|fLaC|OggS|P[56]\s|(?s:.{0,11}\0\0)"
+)
+
+
+class FileInput(NamedTuple):
+    """`short_name` is the path within the folder that was named, for files made from this one."""
+
+    name: str
+    source: Path | io.BytesIO | EdgeTaskError
+    short_name: Path
+
+
+def find_files(
+    arguments: Sequence[str], modality: str, skip: Path | None = None
+) -> Iterator[FileInput]:
+    """Folders and patterns give their files of this modality in order, but none under `skip`."""
+    suffixes = SUFFIXES[modality].split()
+    skipped = skip and skip.resolve()
+    for argument in arguments:
+        path = Path(argument).expanduser()
+        if argument == "-":
+            yield from _piped()
+            continue
+        if path.is_dir():
+            root, found = path, _walk(path)
+        elif not path.exists() and re.search(r"[*?[]", argument):
+            root = Path(re.split(r"[^/]*[*?[]", str(path))[0])
+            found = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        else:
+            yield FileInput(argument, path, Path(path.name))
+            continue
+        inside = skipped and not root.resolve().is_relative_to(skipped)
+        files = [
+            FileInput(str(file), file, file.relative_to(root))
+            for file in found
+            if file.suffix.lower() in suffixes
+            and not file.is_dir()
+            and not (skipped and inside and file.resolve().is_relative_to(skipped))
+        ]
+        problem = InputError(f"Found no {modality} files there ({' '.join(suffixes)}).")
+        yield from files or [FileInput(argument, problem, path)]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        # Hidden files include the "._photo.jpg" that macOS leaves beside each picture.
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+
+
+def _piped() -> Iterator[FileInput]:
+    """Standard input is one encoded file, or the names of files, one a line."""
+    source = standard_input()
+    if re.match(_MEDIA_START, source.peek(16)):
+        yield FileInput("-", io.BytesIO(source.read()), Path("stdin"))
+        return
+    for name, line in lines(source):
+        if isinstance(line, EdgeTaskError):
+            yield FileInput(name, line, Path())
+        else:
+            yield FileInput(line, Path(line), Path(Path(line).name))

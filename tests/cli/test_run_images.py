@@ -1,0 +1,115 @@
+import os
+import pty
+import subprocess
+import termios
+
+import pytest
+from PIL import Image
+
+from tests.cli.running import COMMAND, edgetask, json_lines
+from tests.vision.tiny_images import colour_graph, colour_model
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "m.tflite").write_bytes(colour_model())
+    (tmp_path / "shots" / "day [2]").mkdir(parents=True)
+    for name, colour in {"a.JPG": "red", "b.png": "lime", "day [2]/a.JPG": "blue"}.items():
+        Image.new("RGB", (200, 150), colour).save(tmp_path / "shots" / name)
+    for clutter in ("._a.JPG", "notes.txt"):
+        (tmp_path / "shots" / clutter).write_text("no picture")
+    return tmp_path
+
+
+def answers(done):
+    return [(line["input"], line["categories"][0]["label"]) for line in json_lines(done)]
+
+
+ALL = [("shots/a.JPG", "red"), ("shots/b.png", "green"), ("shots/day [2]/a.JPG", "blue")]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "expected"),
+    [
+        (["shots"], ALL),
+        (["shots/**/*.JPG"], ALL[::2]),
+        (["shots/day [2]/a.JPG", "shots/b.png"], ALL[:0:-1]),
+    ],
+)
+def test_files_folders_and_patterns(folder, inputs, expected):
+    done = edgetask("run", "m.tflite", *inputs, "--json", cwd=folder)
+    assert (answers(done), done.returncode, done.stderr) == (expected, 0, "")
+
+
+def test_standard_input_holds_a_picture_or_names(folder):
+    def piped(data):
+        return answers(edgetask("run", "m.tflite", "-", "--json", stdin=data, cwd=folder))
+
+    assert piped((folder / "shots/b.png").read_bytes()) == [("-", "green")]
+    assert piped(b"shots/a.JPG\r\nshots/b.png\r\n") == ALL[:2]
+
+
+def test_bad_inputs_are_reported_and_the_rest_still_run(folder):
+    inputs = ["shots/notes.txt", "gone.jpg", "*.gif", "shots/b.png"]
+    done = edgetask("run", "m.tflite", *inputs, "--top-k", 1, cwd=folder)
+    assert done.stdout.splitlines() == ["label  score  input", "green  0.576  shots/b.png"]
+    assert [line.split(": ")[1] for line in done.stderr.splitlines()] == inputs[:3]
+    assert done.returncode == 1
+
+
+def test_drawings_mirror_the_folder_and_are_not_taken_for_inputs(folder):
+    for _ in range(2):
+        done = edgetask("run", "m.tflite", "shots", "--draw", "shots/out", "--json", cwd=folder)
+        assert answers(done) == ALL
+    with Image.open(folder / "shots/out/b.png") as drawn:
+        assert (drawn.size, len(drawn.getcolors(1 << 16)) > 1) == ((200, 150), True)
+    assert (folder / "shots/out/day [2]/a.JPG").exists()
+
+
+def test_drawings_replace_neither_inputs_nor_each_other(folder):
+    before = (folder / "shots/a.JPG").read_bytes()
+    done = edgetask("run", "m.tflite", "shots", "--draw", "shots", cwd=folder)
+    assert (done.returncode, "would replace an input" in done.stderr) == (1, True)
+    assert (folder / "shots/a.JPG").read_bytes() == before
+    edgetask("run", "m.tflite", ALL[0][0], ALL[2][0], "--draw", "out", cwd=folder)
+    assert sorted(path.name for path in (folder / "out").iterdir()) == ["a-2.JPG", "a.JPG"]
+
+
+def test_normalisation_is_asked_for_as_flags(folder):
+    colour_graph(ending=None).save(folder / "bare.tflite")
+    done = edgetask("run", "bare.tflite", "shots", cwd=folder)
+    assert "--mean 127.5 --std 127.5" in done.stderr
+    flags = ["--mean", "0,55,0", "--std", 100, "--json"]
+    (line,) = json_lines(edgetask("run", "bare.tflite", "shots/b.png", *flags, cwd=folder))
+    assert line["embedding"] == pytest.approx([0, 2, 0])
+
+
+def test_flags_for_another_kind_of_model(folder):
+    done = edgetask("run", "m.tflite", "shots", "--pair", "x", cwd=folder)
+    assert (done.returncode, "--pair does not apply" in done.stderr) == (2, True)
+
+
+def test_a_terminal_gets_a_progress_bar(folder):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    command = [*COMMAND, "run", "m.tflite", "shots"]
+    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    assert b"0/3" in os.read(screen, 1 << 16)
+    os.close(screen)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("model", "picture", "first_row"),
+    [
+        ("coco_ssd_mobilenet_v1_1.0_quant_2018_06_29", "cats_and_dogs.jpg", "cat"),
+        ("deeplabv3", "segmentation_input_rotation0.jpg", "background"),
+        ("movenet_single_pose_lightning_ptq", "squat.bmp", "nose"),
+    ],
+)
+def test_the_other_tasks(reference, tmp_path, model, picture, first_row):
+    arguments = [reference / f"models/{model}.tflite", reference / "images" / picture]
+    table = edgetask("run", *arguments).stdout.splitlines()
+    assert table[1].split()[0] == first_row
+    (line,) = json_lines(edgetask("run", *arguments, "--json", "--draw", tmp_path))
+    assert [line["drawing"]] == [str(path) for path in tmp_path.iterdir()]
