@@ -1,0 +1,106 @@
+"""Sound files, block by block. The content decides the format."""
+
+import contextlib
+import io
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+from edgetask.errors import InputError
+from edgetask.extras import MissingPackageError, require
+from edgetask.media.sound.samples import (
+    BLOCK_FRAMES,
+    MAX_CHANNELS,
+    MAX_RATE,
+    MIN_RATE,
+    Block,
+    Samples,
+    to_float,
+)
+from edgetask.media.sound.wav import WavReader
+
+SoundFile = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+_Decoded = tuple[int, int, Iterable[Samples]]
+
+
+def read_file(source: SoundFile, sample_rate: int | None) -> Iterator[Block]:
+    """`sample_rate` is the caller's claim, which the file must bear out."""
+    with contextlib.ExitStack() as stack:
+        file, name = _open(source, stack)
+        rate, channels, blocks = _decode(file, name, stack)
+        if not MIN_RATE <= rate <= MAX_RATE or channels > MAX_CHANNELS:
+            raise InputError(
+                f"Expected {MIN_RATE} to {MAX_RATE} Hz and up to {MAX_CHANNELS} channels, but "
+                f"{name} states {rate} Hz and {channels}. It may be damaged: copy it again."
+            )
+        if sample_rate not in (None, rate):
+            raise InputError(
+                f"Got sample_rate={sample_rate}, but {name} is at {rate} Hz. Leave sample_rate "
+                "out: a file is resampled from its own rate."
+            )
+        frames = 0
+        for samples in blocks:
+            frames += len(samples)
+            yield Block(samples, rate)
+        if not frames:
+            raise InputError(f"Expected sound, but {name} holds no samples. Record it again.")
+
+
+def _open(source: SoundFile, stack: contextlib.ExitStack) -> tuple[IO[bytes], str]:
+    if isinstance(source, str | os.PathLike):
+        return stack.enter_context(Path(source).expanduser().open("rb")), os.fspath(source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source), "the data"
+    if isinstance(source, io.TextIOBase):
+        raise InputError('Expected a binary file, got one in text mode. Open it with "rb".')
+    if _can_seek(source):
+        source.seek(0)
+    name = getattr(source, "name", None)
+    return source, name if isinstance(name, str) else "the file"
+
+
+def _can_seek(file: IO[bytes]) -> bool:
+    return hasattr(file, "seekable") and file.seekable()
+
+
+def _decode(file: IO[bytes], name: str, stack: contextlib.ExitStack) -> _Decoded:
+    wav = WavReader(file, name)
+    if wav.is_plain:
+        return wav.sample_rate, wav.channels, wav.blocks()
+    if not wav.header:
+        raise InputError(f"Expected sound, but {name} is empty. Copy or record it again.")
+    if _can_seek(file):
+        file.seek(0)
+    else:
+        file = io.BytesIO(wav.header + file.read())
+    return _decode_with_soundfile(file, name, stack)
+
+
+def _decode_with_soundfile(file: IO[bytes], name: str, stack: contextlib.ExitStack) -> _Decoded:
+    try:
+        soundfile = require("soundfile", extra="audio")
+    except MissingPackageError as error:
+        raise MissingPackageError(f"{name} is not a PCM or float WAV file. {error}") from None
+    except OSError:
+        raise MissingPackageError(
+            f"{name} is not a PCM or float WAV file, and soundfile cannot find libsndfile. "
+            "Run: sudo apt install libsndfile1"
+        ) from None
+    try:
+        decoder = stack.enter_context(soundfile.SoundFile(file, "r"))
+    except (soundfile.SoundFileError, TypeError):  # TypeError: a name that ends in .raw
+        raise InputError(
+            f"Expected WAV, FLAC, Ogg, MP3 or AIFF, but {name} is none of them, or is damaged. "
+            "Convert other formats with `ffmpeg -i INPUT sound.wav`; pass raw samples as an "
+            "array, such as numpy.frombuffer(data, 'int16')."
+        ) from None
+
+    def blocks() -> Iterator[Samples]:
+        try:
+            while len(frames := decoder.read(BLOCK_FRAMES, "float32", always_2d=True)):
+                yield to_float(frames, name)
+        except soundfile.SoundFileError as error:
+            raise InputError(f"{name} is truncated or damaged ({error}). Copy it again.") from None
+
+    return decoder.samplerate, decoder.channels, blocks()
