@@ -1,17 +1,22 @@
-"""`load`: opens a model as the task that fits it."""
+"""`load`: opens a model as the task that fits it, or a manifest as its ensemble."""
 
+import contextlib
 import importlib
 import inspect
+import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from edgetask.errors import InputError, ModelError
 from edgetask.model import Model, ModelSource
 from edgetask.model.purpose import describe_tensors, guess_task
-from edgetask.options import check_flag, near_matches
-from edgetask.task import Task
+from edgetask.model.sniff import IDENTIFIER
+from edgetask.options import check_count, check_flag, near_matches
+from edgetask.task import MAX_THREADS, Task
 
 if TYPE_CHECKING:
+    from edgetask.ensemble.manifest import SavedMember
     from edgetask.media import PixelFormat
     from edgetask.model.labels import LabelSource
     from edgetask.runtime import RuntimeName
@@ -26,6 +31,8 @@ TASKS = {
     "ImageSegmenter": "edgetask.vision.segmenter",
     "ObjectDetector": "edgetask.vision.detector",
     "PoseEstimator": "edgetask.vision.pose",
+    "AudioClassifier": "edgetask.audio.classifier",
+    "AudioEmbedder": "edgetask.audio.embedder",
 }
 
 
@@ -55,6 +62,8 @@ class Options(TypedDict, total=False):
     pixel_format: "PixelFormat"
     layout: str | None
     iou_threshold: float | None
+    sample_rate: int | None
+    overlap: float
 
 
 def load(
@@ -62,19 +71,28 @@ def load(
 ) -> Any:
     """Open `model` as the task that its tensors show, or as `task` (a class or its name).
 
-    The options are that task's keywords; any other is an error.
+    The options are that task's keywords; any other is an error. The path of an ensemble's
+    manifest gives that `Ensemble` or `Cascade`.
     """
+    if isinstance(model, str | os.PathLike) and is_manifest(model):
+        if task is not None:
+            raise InputError(f"{model} is a manifest, which names its tasks. Leave task= out.")
+        return _load_manifest(Path(model).expanduser(), dict(options))
     kind = task if task is None or isinstance(task, type) else task_class(task)
     mapped = check_flag("mmap", options.get("mmap")) is not False
-    opened = Model(model, sha256=options.get("sha256"), mmap=mapped)
-    try:
-        kind = kind or task_class(_fitting_task(opened))
-        _check_keywords(kind, options)
-        keywords: dict[str, Any] = dict(options)
-        return kind(opened, **keywords)
-    except BaseException:
-        opened.close()
-        raise
+    return _as_task(Model(model, sha256=options.get("sha256"), mmap=mapped), kind, dict(options))
+
+
+def is_manifest(path: str | os.PathLike[str]) -> bool:
+    """Whether this is a file that starts like a JSON object, in any encoding."""
+    path = os.path.expanduser(path)  # noqa: PTH111
+    # Reading from a pipe would take the start of a model away.
+    if not os.path.isfile(path):  # noqa: PTH113
+        return False
+    with Path(path).open("rb") as file:
+        start = file.read(256)
+    opening = start.translate(None, b"\0\xef\xbb\xbf\xfe\xff \t\r\n")
+    return start[4:8] != IDENTIFIER and opening.startswith(b"{") and start[8:10] != b'{"'
 
 
 def task_class(name: str) -> type[Task]:
@@ -85,6 +103,63 @@ def task_class(name: str) -> type[Task]:
             kind: type[Task] = getattr(importlib.import_module(module), known)
             return kind
     raise InputError(f"There is no task {name!r}. {near_matches(str(name), TASKS)}")
+
+
+def _as_task(opened: Model, kind: type[Task] | None, options: dict[str, Any]) -> Task:
+    try:
+        kind = kind or task_class(_fitting_task(opened))
+        _check_keywords(kind, options)
+        return kind(opened, **options)
+    except BaseException:
+        opened.close()
+        raise
+
+
+def _load_manifest(path: Path, options: dict[str, Any]) -> Any:
+    """Filters beat the ensemble's saved ones. What concerns this machine goes to each member."""
+    from edgetask.ensemble import Cascade, Ensemble
+    from edgetask.ensemble import manifest_format as schema
+    from edgetask.ensemble.manifest import damaged, read_manifest
+    from edgetask.ensemble.workers import thread_share
+    from edgetask.runtime.session import default_threads
+
+    saved = read_manifest(path, options.pop("sha256", None))
+    own = [*schema.GROUP_OPTIONS[saved.kind], "threads"]
+    shared = [*schema.MACHINE_OPTIONS, "labels", "locale", "pixel_format"]
+    if unfit := [name for name in options if name not in own + shared]:
+        raise InputError(
+            f"A manifest does not take {unfit[0]}=. Set it for the member that needs it, and save "
+            f"the ensemble again. It takes: {', '.join(dict.fromkeys(own + shared))}."
+        )
+    kind = Cascade if saved.kind == "Cascade" else Ensemble
+    threads = check_count("threads", options.get("threads"), most=MAX_THREADS) or default_threads()
+    for_members = {name: options[name] for name in shared if name in options}
+    for_members["threads"] = thread_share(threads, 1 if kind is Cascade else len(saved.members))
+    for_group = {name: options[name] for name in own if name in options}
+    try:
+        with contextlib.ExitStack() as opened:
+            tasks = [
+                opened.enter_context(_load_member(m, path, for_members)) for m in saved.members
+            ]
+            mapping = [member.mapping for member in saved.members]
+            group = kind(tasks, mapping=mapping, **saved.options | for_group)
+            opened.pop_all()
+    except InputError as error:
+        if options:  # The fault may be theirs.
+            raise
+        raise damaged(path, error) from None
+    return group
+
+
+def _load_member(member: "SavedMember", manifest: Path, options: dict[str, Any]) -> Task:
+    from edgetask.ensemble.manifest import changed
+
+    kind = task_class(member.task)
+    opened = Model(member.path, mmap=check_flag("mmap", options.get("mmap")) is not False)
+    if opened.file.sha256() != member.sha256:
+        opened.close()
+        raise changed(member.path, manifest)
+    return _as_task(opened, kind, member.options | options)
 
 
 def _fitting_task(model: Model) -> str:

@@ -1,6 +1,7 @@
 """What all tasks share: the runtime options, their lifetime, and pickling."""
 
 import copy
+import functools
 import os
 from pathlib import Path
 from types import TracebackType
@@ -10,7 +11,7 @@ from edgetask.model import Model, ModelSource
 from edgetask.options import check_count, check_flag
 from edgetask.runtime import RuntimeName, Session
 
-_MAX_THREADS = 256
+MAX_THREADS = 256
 _FILE_OPTIONS = ("labels", "vocab")
 
 
@@ -38,14 +39,22 @@ class Task:
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
-        threads = check_count("threads", threads, most=_MAX_THREADS)
+        threads = check_count("threads", threads, most=MAX_THREADS)
         max_memory = check_count("max_memory (bytes)", max_memory)
         if not isinstance(model, Model):
             model = Model(model, sha256=sha256, mmap=check_flag("mmap", mmap) is not False)
         self._model = model
-        self._session = Session(
-            model, threads=threads, runtime=runtime, max_memory=max_memory, finite_inputs=True
+        self._new_session = functools.partial(
+            Session, model, runtime=runtime, max_memory=max_memory, finite_inputs=True
         )
+        self._session = self._new_session(threads=threads)
+
+    def _use_threads(self, threads: int) -> None:
+        """Run on so many threads from now on. A call under way ends on the old session."""
+        self._session.check_open()
+        if threads != self.threads:
+            self._model.file.check_unchanged()
+            self._session = self._new_session(threads=threads)
 
     @property
     def threads(self) -> int:

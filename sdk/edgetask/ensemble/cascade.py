@@ -1,0 +1,144 @@
+"""Several models that are asked in turn, until one is sure."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetask.ensemble.alignment import ClassMapping
+from edgetask.ensemble.combiners import Floats
+from edgetask.ensemble.examples import Examples, score_examples
+from edgetask.ensemble.fusion import share_confirming
+from edgetask.ensemble.group import Group, OnError, check_answered
+from edgetask.ensemble.members import Question, Reply
+from edgetask.ensemble.results import CombinedCategories, CombinedDetections
+from edgetask.errors import InputError
+from edgetask.options import check_fraction
+from edgetask.task import Task
+
+DEFAULT_THRESHOLD = 0.8
+
+
+class Cascade(Group):
+    """Loaded classifiers or detectors, cheapest first. Closing it closes them.
+
+    The first member whose best score reaches its threshold answers, or else the last one.
+    `thresholds` has a number for each member but the last (default 0.8), or None to pass it over.
+    """
+
+    def __init__(
+        self,
+        members: Iterable[Task],
+        thresholds: Iterable[float | None] | None = None,
+        *,
+        mapping: Sequence[ClassMapping | None] | None = None,
+        on_error: OnError = "raise",
+        top_k: int | None = None,
+        min_score: float | None = None,
+        allow: Iterable[str] | None = None,
+        deny: Iterable[str] | None = None,
+        threads: int | None = None,
+    ) -> None:
+        super().__init__(
+            members,
+            mapping=mapping,
+            on_error=on_error,
+            top_k=top_k,
+            min_score=min_score,
+            allow=allow,
+            deny=deny,
+            threads=threads,
+        )
+        self._thresholds = _check_thresholds(thresholds, len(self.members) - 1)
+        self._keywords["thresholds"] = self._thresholds
+        self._give_threads(self.threads)
+
+    @property
+    def thresholds(self) -> tuple[float | None, ...]:
+        return self._thresholds
+
+    def fit(self, examples: Examples, *, accuracy: float | None = None) -> Self:
+        """A copy with the lowest thresholds that get `accuracy` (0..1) of the examples right.
+
+        Examples are (input, label) pairs. The default is the last member's accuracy on them.
+        """
+        accuracy = check_fraction("accuracy", accuracy)
+        scored = score_examples(self, examples)
+        thresholds = choose_thresholds(scored.scores.max(axis=2), scored.correct, accuracy)
+        return self._with({"thresholds": thresholds})
+
+    def _consult(self, question: Question) -> list[Reply]:
+        replies: list[Reply] = []
+        for position, threshold in enumerate(self._thresholds):
+            if threshold is not None:
+                replies.append(self._ask(question, position))
+                if replies[-1].error is None and self._is_settled(replies):
+                    return replies
+        replies.append(self._ask(question, len(self._thresholds)))
+        check_answered(replies)
+        return replies
+
+    def _is_settled(self, replies: list[Reply]) -> bool:
+        return all(any(map(self._is_sure, part)) for part in self._verbs(self).split(replies))
+
+    def _is_sure(self, reply: Reply) -> bool:
+        threshold = (*self._thresholds, 0)[reply.position]
+        if reply.error is not None or threshold is None:
+            return False
+        member, result = reply.member, reply.result
+        scores = member.boxes(result).scores if self._detects else member.scores(result)
+        return bool(scores.max(initial=0) >= np.float32(threshold))
+
+    def _conclude(self, replies: list[Reply]) -> CombinedCategories | CombinedDetections:
+        # A later member may have been asked only for the sake of another window.
+        count = next((n for n, each in enumerate(replies, 1) if self._is_sure(each)), len(replies))
+        replies = replies[:count]
+        answered = [reply for reply in replies if reply.error is None]
+        if not self._detects:
+            return self._categories(answered[-1].member.scores(answered[-1].result), replies)
+        found = [reply.member.boxes(reply.result) for reply in answered]
+        return self._detections(found[-1], share_confirming(found[-1], found), replies)
+
+    def _describe_method(self) -> dict[str, Any]:
+        return {"thresholds": [each and round(each, 4) for each in self._thresholds]}
+
+
+def choose_thresholds(
+    confidence: Floats, correct: NDArray[np.bool_], accuracy: float | None
+) -> list[float | None]:
+    """Both arrays are members x examples.
+
+    Each member in turn keeps as many examples as it can, with the last one answering the rest.
+    """
+    total = correct.shape[1]
+    right = int(correct[-1].sum())
+    needed = right if accuracy is None else accuracy * total - 1e-9
+    remaining = np.arange(total)
+    thresholds: list[float | None] = []
+    for sureness, hits in zip(confidence[:-1], correct[:-1], strict=True):
+        order = remaining[np.argsort(-sureness[remaining], kind="stable")]
+        # How many are right if this member keeps its surest 0, 1, 2... examples.
+        rights = right + np.cumsum([0, *(hits[order].astype(int) - correct[-1, order])])
+        # A threshold cannot part equal scores.
+        cuts = np.flatnonzero(np.diff(sureness[order], prepend=np.inf, append=-np.inf))
+        kept = cuts[rights[cuts] >= min(needed, rights[cuts].max())][-1]
+        thresholds.append(float(str(sureness[order[kept - 1]])) if kept else None)
+        right, remaining = int(rights[kept]), order[kept:]
+    if right < needed:
+        raise InputError(
+            f"Found no thresholds for an accuracy of {accuracy:g}: the best get {right} of the "
+            f"{total} examples right. Ask for less, or end with a better model."
+        )
+    return thresholds
+
+
+def _check_thresholds(given: Iterable[float | None] | None, count: int) -> tuple[float | None, ...]:
+    if given is None:
+        return (DEFAULT_THRESHOLD,) * count
+    if not isinstance(given, Iterable) or len(values := list(given)) != count:
+        raise InputError(
+            f"Expected a list of {count} thresholds, one for each member but the last, "
+            f"got {given!r:.80}."
+        )
+    return tuple(check_fraction("each threshold", value) for value in values)

@@ -1,0 +1,122 @@
+"""The members' verbs, for a group: each input is read once, and put to the members."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from edgetask.ensemble.members import Question, Reply
+from edgetask.ensemble.results import (
+    CombinedCategories,
+    CombinedDetections,
+    CombinedTextCategories,
+)
+from edgetask.errors import InputError
+from edgetask.options import check_many
+from edgetask.task import Task
+
+if TYPE_CHECKING:
+    from edgetask.ensemble.group import Group
+    from edgetask.media import ImageSource, OpenedImage
+
+
+class Verbs:
+    names: ClassVar[tuple[str, ...]] = ("classify", "classify_many")
+
+    def __init__(self, group: "Group") -> None:
+        self._group = group
+
+    def question(self, item: Any) -> Question:
+        """The question for one item, as `<verb>_many` and `fit` are given them."""
+        raise NotImplementedError
+
+    def split(self, replies: list[Reply]) -> list[list[Reply]]:
+        """The replies for each part of the input that gets an answer of its own."""
+        return [replies]
+
+    def _answer(self, question: Question) -> Any:
+        return self._group._conclude(self._group._consult(question))
+
+
+class TextVerbs(Verbs):
+    def classify(self, text: str, pair: str | None = None) -> CombinedTextCategories:
+        """The classes, best first, with each member's answer."""
+        result: CombinedTextCategories = self._answer(self._question(text, pair))
+        return result
+
+    def classify_many(
+        self, texts: Iterable[str | tuple[str, str]], *, pair: str | None = None
+    ) -> Iterator[CombinedTextCategories]:
+        """Classify texts or (text, pair) tuples in order, as they are asked for."""
+        return (self._answer(self.question(item, pair)) for item in check_many(texts, "classify"))
+
+    def question(self, item: Any, pair: str | None = None) -> Question:
+        is_pair = isinstance(item, tuple | list) and len(item) == 2 and pair is None
+        return self._question(*item) if is_pair else self._question(item, pair)
+
+    def _question(self, text: str, pair: str | None) -> Question:
+        if pair is None:
+            return lambda task: task.classify(text)
+        for member in self._group._members:
+            if type(member.task).__name__ == "NLClassifier":
+                raise InputError(f"{member.name} takes one text, not a pair. Leave pair out.")
+        return lambda task: task.classify(text, pair)
+
+
+class _ImageVerbs(Verbs):
+    def _open(self, image: "ImageSource", region: Sequence[float] | None = None) -> "OpenedImage":
+        from edgetask.media import open_image
+
+        tasks: Sequence[Any] = self._group.members
+        opened = open_image(image, pixel_format=tasks[0].pixel_format)
+        opened.decode_for([task.input_spec for task in tasks], region)
+        return opened
+
+    def _many(self, images: Iterable["ImageSource"]) -> Iterable["ImageSource"]:
+        from edgetask.vision.image_task import check_images
+
+        return check_images(images, self.names[0])
+
+
+class ImageClassifierVerbs(_ImageVerbs):
+    def classify(
+        self, image: "ImageSource", region: Sequence[float] | None = None
+    ) -> CombinedCategories:
+        """The classes, best first. `region` is (x0, y0, x1, y1) in pixels of the upright image."""
+        result: CombinedCategories = self._answer(self.question(image, region))
+        return result
+
+    def classify_many(
+        self, images: Iterable["ImageSource"], *, region: Sequence[float] | None = None
+    ) -> Iterator[CombinedCategories]:
+        """Classify images in order, as they are asked for."""
+        return (self.classify(image, region) for image in self._many(images))
+
+    def question(self, item: Any, region: Sequence[float] | None = None) -> Question:
+        opened = self._open(item, region)
+        return lambda task: task.classify(opened, region)
+
+
+class DetectorVerbs(_ImageVerbs):
+    names = ("detect", "detect_many")
+
+    def detect(self, image: "ImageSource") -> CombinedDetections:
+        """The objects, best first, with each member's answer."""
+        result: CombinedDetections = self._answer(self.question(image))
+        return result
+
+    def detect_many(self, images: Iterable["ImageSource"]) -> Iterator[CombinedDetections]:
+        """Detect in images in order, as they are asked for."""
+        return (self.detect(image) for image in self._many(images))
+
+    def question(self, item: Any) -> Question:
+        opened = self._open(item)
+        return lambda task: task.detect(opened)
+
+
+def verbs_for(task: Task) -> type[Verbs]:
+    if task.modality == "audio":
+        from edgetask.ensemble.audio import AudioVerbs
+
+        return AudioVerbs
+    if task.modality == "text":
+        return TextVerbs
+    return DetectorVerbs if hasattr(task, "detect") else ImageClassifierVerbs
