@@ -4,12 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from edgetask_converters.annotation import annotate
     from edgetask_converters.huggingface import from_huggingface
 
-__all__ = ["from_huggingface"]
+__all__ = ["annotate", "from_huggingface"]
 
 # Loaded on first use, so that finding an already converted model stays quick.
-_HOMES = {"from_huggingface": "huggingface"}
+_HOMES = {"annotate": "annotation", "from_huggingface": "huggingface"}
 
 
 def __getattr__(name: str) -> Any:

@@ -26,9 +26,7 @@ _SPARE_ROWS = 128
 def load_tokenizer(
     model: Model, settings: TokenizerSettings, vocab: VocabSource | None, lowercase: bool | None
 ) -> Tokenizer:
-    if check_flag("lowercase", lowercase) not in (None, settings.lowercase):
-        # Accents follow the casing again, since the recorded choice went with the other one.
-        settings = dataclasses.replace(settings, lowercase=bool(lowercase), strip_accents=None)
+    settings = with_casing(settings, lowercase)
     if vocab is not None:
         return tokenizers.from_vocabulary(read_vocab(vocab), settings)
     if tokenizer := packed_tokenizer(model, settings):
@@ -37,6 +35,13 @@ def load_tokenizer(
         f"{model.name} has no tokenizer in its metadata. Pass vocab= with the vocab.txt, "
         "tokenizer.json or SentencePiece model that it was trained with."
     )
+
+
+def with_casing(settings: TokenizerSettings, lowercase: bool | None) -> TokenizerSettings:
+    if check_flag("lowercase", lowercase) in (None, settings.lowercase):
+        return settings
+    # Accents follow the casing again, since the recorded choice went with the other one.
+    return dataclasses.replace(settings, lowercase=bool(lowercase), strip_accents=None)
 
 
 def read_vocab(vocab: VocabSource) -> bytes:

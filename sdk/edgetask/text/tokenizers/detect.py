@@ -17,7 +17,7 @@ def from_vocabulary(data: bytes, settings: TokenizerSettings = INFERRED) -> Toke
     """The tokenizer for a vocab.txt, a SentencePiece model or a WordPiece tokenizer.json."""
     if re.match(_SENTENCE_PIECE, data):
         return SentencePieceTokenizer(data, settings)
-    if re.match(_JSON_OBJECT, data[:512].replace(b"\0", b"")):
+    if is_json(data):
         return _from_json(data, settings)
     try:
         return WordPieceTokenizer(data, settings)
@@ -28,6 +28,10 @@ def from_vocabulary(data: bytes, settings: TokenizerSettings = INFERRED) -> Toke
             "Expected a vocab.txt, a SentencePiece model or a WordPiece tokenizer.json, got a "
             f"binary file that starts with {data[:12]!r}. Pass one of those as the vocabulary."
         ) from error
+
+
+def is_json(data: bytes) -> bool:
+    return bool(re.match(_JSON_OBJECT, data[:512].replace(b"\0", b"")))
 
 
 def _from_json(data: bytes, settings: TokenizerSettings) -> Tokenizer:

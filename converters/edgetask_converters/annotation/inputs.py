@@ -1,0 +1,102 @@
+"""Metadata for a model's inputs, in the form that Google's libraries look for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from edgetask.media import InputSpec
+from edgetask.model import metadata as schema
+from edgetask.text.notes import NOTES_FILE, read_notes
+from edgetask.text.tokenizers import TokenizerSettings, tokenizer_json
+from edgetask.text.tokenizers.detect import is_json
+from edgetask.text.tokenizers.vocabulary import read_lines, read_numbered
+from edgetask.text.vocabulary import VocabSource, read_vocab, with_casing
+from edgetask_converters.annotation.draft import Draft, without
+
+_FEATURE = schema.Content(schema.FeatureProperties())
+_BERT_NAMES = {"ids": "ids", "mask": "mask", "segments": "segment_ids"}
+_SUBWORD = (schema.BertTokenizerOptions, schema.SentencePieceTokenizerOptions)
+
+
+def describe_image(draft: Draft, spec: InputSpec) -> None:
+    entry = draft.inputs[0]
+    colours = schema.ColorSpace.RGB if spec.channels == 3 else schema.ColorSpace.GRAYSCALE
+    content = entry.content or schema.Content(schema.ImageProperties(colours))
+    units = entry.process_units
+    if isinstance(spec.mean, Sequence) and isinstance(spec.std, Sequence):
+        normalization = schema.NormalizationOptions(tuple(spec.mean), tuple(spec.std))
+        units = (*without(units, schema.NormalizationOptions), schema.ProcessUnit(normalization))
+    draft.inputs[0] = replace(
+        entry, name=entry.name or "image", content=content, process_units=units
+    )
+
+
+def describe_sound(draft: Draft, sample_rate: int | None) -> None:
+    entry = draft.inputs[0]
+    if sample_rate is not None:
+        known = entry.content and entry.content.content_properties
+        channels = known.channels if isinstance(known, schema.AudioProperties) else 1
+        content = schema.Content(schema.AudioProperties(sample_rate, channels))
+        draft.inputs[0] = replace(entry, name=entry.name or "audio", content=content)
+
+
+def describe_text(
+    draft: Draft,
+    settled: Mapping[str, Any],
+    vocab: VocabSource | None,
+    lowercase: bool | None,
+    delimiter: str | None,
+) -> None:
+    """`settled` is the task's description of how it reads the model with these keywords."""
+    kind = str(settled.get("tokenizer")).partition(",")[0]
+    notes = read_notes(draft.model)
+    settings = with_casing(notes.tokenizer, lowercase)
+    if kind == "regex":
+        _describe_words(draft, vocab, settled["delimiter"] if delimiter is None else delimiter)
+    elif kind in ("wordpiece", "sentencepiece"):
+        draft.inputs = [
+            replace(entry, name=_BERT_NAMES[role], content=entry.content or _FEATURE)
+            for entry, role in zip(draft.inputs, settled["inputs"], strict=True)
+        ]
+        if vocab is not None:
+            settings = settings.over(_describe_subwords(draft, read_vocab(vocab), kind))
+    if settings != notes.tokenizer:
+        draft.extra_files[NOTES_FILE] = replace(notes, tokenizer=settings).to_bytes()
+
+
+def _describe_subwords(draft: Draft, data: bytes, kind: str) -> TokenizerSettings:
+    """Pack the vocabulary in its standard form, and return what else its file said."""
+    units = without(draft.graph.input_process_units, *_SUBWORD)
+    draft.graph = replace(draft.graph, input_process_units=units)
+    settings = TokenizerSettings()
+    if kind == "sentencepiece":
+        file = draft.pack("spiece.model", data, schema.FileType.UNKNOWN)
+        unit = schema.ProcessUnit(schema.SentencePieceTokenizerOptions((file,)))
+    else:
+        if is_json(data):
+            document = tokenizer_json.parse(data)
+            data = tokenizer_json.word_piece_vocabulary(document)
+            settings = tokenizer_json.word_piece_settings(document)
+        # Google's reader skips an empty line, which would shift every later id.
+        tokens = [token or f"[blank{n}]" for n, token in enumerate(read_lines(data))]
+        file = draft.pack("vocab.txt", "\n".join(tokens).encode(), schema.FileType.VOCABULARY)
+        unit = schema.ProcessUnit(schema.BertTokenizerOptions((file,)))
+    draft.graph = replace(draft.graph, input_process_units=(unit, *units))
+    return settings
+
+
+def _describe_words(draft: Draft, vocab: VocabSource | None, delimiter: str) -> None:
+    entry = draft.inputs[0]
+    old = schema.find_options(entry.process_units, schema.RegexTokenizerOptions)
+    units = without(entry.process_units, schema.RegexTokenizerOptions)
+    files = old.vocab_file if old else ()
+    if vocab is not None:
+        draft.inputs[0] = replace(entry, process_units=units)
+        lines = [f"{word} {number}" for word, number in read_numbered(read_vocab(vocab)).items()]
+        files = (draft.pack("vocab.txt", "\n".join(lines).encode(), schema.FileType.VOCABULARY),)
+    draft.inputs[0] = replace(
+        entry,
+        name=entry.name or "input_text",
+        content=entry.content or _FEATURE,
+        process_units=(schema.ProcessUnit(schema.RegexTokenizerOptions(delimiter, files)), *units),
+    )
