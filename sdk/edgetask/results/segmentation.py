@@ -59,10 +59,11 @@ class Segmentation(Result):
         fine = np.zeros((height, width), np.float32)
         if (seen := fine[rows, columns]).size:
             # The border repeats, since a pixel at the edge of a crop lies partly outside it.
-            border = math.ceil(max(0, -left, -top, right - coarse.shape[1], bottom - len(coarse)))
+            beyond = max(0, -left, -top, right - coarse.shape[1], bottom - len(coarse))
+            border = math.ceil(beyond) + 1
             box = (left + border, top + border, right + border, bottom + border)
-            picture = Image.fromarray(np.pad(coarse, border + 1, "edge")[1:, 1:])
-            seen[...] = picture.resize(seen.shape[::-1], Image.Resampling.BILINEAR, box)
+            picture = Image.fromarray(np.pad(coarse, border, "edge"))
+            seen[...] = np.asarray(picture.resize(seen.shape[::-1], Image.Resampling.BILINEAR, box))
         return fine
 
     def _indices_of(self, label: str | int) -> list[int]:
@@ -97,7 +98,8 @@ def count_pixels(result: Segmentation) -> dict[int, int]:
     counts = np.zeros(classes, np.int64)
     for start in range(0, len(pixels), _BAND_PIXELS):
         values, lengths = _runs(pixels[start : start + _BAND_PIXELS])
-        counts += np.bincount(values, lengths, classes)[:classes].astype(np.int64)
+        seen = values < classes
+        counts += np.bincount(values[seen], lengths[seen], classes).astype(np.int64)
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     return dict(zip(order.tolist(), counts[order].tolist(), strict=True))
 

@@ -54,7 +54,8 @@ def spread(ids: NDArray[Any], classes: int, extent: Box, size: tuple[int, int]) 
 
 def _cells(start: float, stop: float, cells: int, pixels: int) -> NDArray[np.intp]:
     positions = (np.arange(pixels) + 0.5 - start) * cells / (stop - start)
-    return np.floor(positions).clip(-1, cells).astype(np.intp)
+    found: NDArray[np.intp] = np.floor(positions).clip(-1, cells).astype(np.intp)
+    return found
 
 
 def _as_grid(values: NDArray[Any], output: MaskOutput) -> NDArray[Any]:

@@ -38,7 +38,7 @@ def line_height(size: int) -> int:
     return math.ceil(size * 1.25)
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=64)
 def lettering(text: str, size: int) -> Image.Image:
     """A writable `text` in white on black, at most `line_height` tall. Do not change it."""
     font = _load(_font_for(text) or "", size) or ImageFont.load_default()

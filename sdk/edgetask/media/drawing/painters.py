@@ -22,6 +22,7 @@ from edgetask.results.pose import Pose
 from edgetask.results.segmentation import Segmentation, count_pixels
 
 _TOP_CATEGORIES = 3
+_MIN_RUNNER_UP = 0.01
 _LEGEND_ROWS = 10
 _MASK_OPACITY = 140
 _BAND_PIXELS = 1 << 18
@@ -47,7 +48,7 @@ _BONES = (
 
 
 def paint_categories(picture: Image.Image, result: Categories) -> None:
-    best = result[:_TOP_CATEGORIES]
+    best = [*result[:1], *(c for c in result[1:_TOP_CATEGORIES] if c.score >= _MIN_RUNNER_UP)]
     paste_list(picture, (_row_tag(picture, category, CHARCOAL) for category in best))
 
 
