@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from edgetask.data.evaluation import evaluate as evaluate
     from edgetask.data.pipeline.inputs import create_train_input_fn as create_train_input_fn
     from edgetask.data.pipeline.inputs import eval_input as eval_input
     from edgetask.data.pipeline.inputs import train_input as train_input
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "create_train_input_fn": "pipeline.inputs",
     "eval_input": "pipeline.inputs",
+    "evaluate": "evaluation",
     "train_input": "pipeline.inputs",
 }
 

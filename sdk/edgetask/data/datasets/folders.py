@@ -1,7 +1,10 @@
 """Finding a dataset's files among what operating systems leave in folders."""
 
 import os
+import re
 from pathlib import Path
+
+from edgetask.errors import InputError
 
 SUFFIXES = {
     "image": {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff"}
@@ -9,6 +12,7 @@ SUFFIXES = {
     "audio": {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".m4a"},
     "text": {".txt"},
 }
+_SPLITS = re.compile(r"(train|val|valid|validation|test)[0-9]*")
 
 
 def is_hidden(name: str) -> bool:
@@ -36,6 +40,15 @@ def locate(name: str, folders: list[Path]) -> Path:
             if os.path.isfile(folder / spelling):  # noqa: PTH113  (any length is fine)
                 return folder / spelling
     return folders[0] / name
+
+
+def check_one_split(folder: Path, files: list[Path]) -> None:
+    """Refuse to blend training and test images, which would flatter a model."""
+    below = {parent for file in files for parent in file.relative_to(folder).parents}
+    splits = {path.name: path for path in sorted(below) if _SPLITS.fullmatch(path.name)}
+    if len(splits) > 1:
+        names = ", ".join(str(folder / path) for path in splits.values())
+        raise InputError(f"{folder} holds several splits. Name one: {names}")
 
 
 def _raise(error: OSError) -> None:

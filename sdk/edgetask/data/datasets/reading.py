@@ -1,0 +1,68 @@
+"""What the readers of the detection formats share."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edgetask.data.datasets.boxes import Problem
+from edgetask.data.datasets.folders import is_hidden
+from edgetask.errors import InputError
+from edgetask.model.label_map import read_label_map
+from edgetask.model.labels import read_labels
+
+MAX_ANNOTATION_BYTES = 1 << 30
+
+
+@dataclass
+class Reading:
+    """One reading of a dataset: the caller's options, and what has been learnt so far."""
+
+    images: Path | None = None
+    classes: dict[str, int] = field(default_factory=dict)
+    classes_file: Path | None = None
+    # A label map can have several names for one class.
+    aliases: dict[str, str] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+    def note(self, kind: str, where: object, detail: object) -> None:
+        text = detail.strerror if isinstance(detail, OSError) else str(detail)
+        self.problems.append(Problem(kind, str(where), f"{text}".removeprefix(f"{where}: ")))
+
+    def read_classes(self, path: Path) -> None:
+        """A label map keeps its ids. In any other label file the first class gets id 1."""
+        labels = read_labels(path)
+        first = int(labels.kind != "label map" and bool(labels.rows[0] or labels.kind != "ids"))
+        self.set_classes(dict(enumerate(labels.rows, first)), path)
+        for item in read_label_map(path) if labels.kind == "label map" else ():
+            names = filter(None, (item.name, item.display_name))
+            self.aliases |= dict.fromkeys(names, labels.rows[item.id])
+
+    def set_classes(self, names: dict[int, str], path: Path) -> None:
+        self.classes_file = path
+        for number, name in names.items():
+            # Label files fill unused ids with one word, such as "n/a".
+            if name:
+                self.classes[f"{name} ({number})" if name in self.classes else name] = number
+
+    def find_label_map(self, folder: Path) -> None:
+        found = [path for path in folder.glob("*.pbtxt") if not is_hidden(path.name)]
+        if self.classes_file is None and len(found) == 1:
+            self.read_classes(found[0])
+
+    def image_folders(self, *usual: Path) -> list[Path]:
+        return [self.images] if self.images else list(usual)
+
+
+def number(value: object, what: str) -> float:
+    """A finite number, which a tool may have written as text with a decimal comma."""
+    try:
+        result = float(str(value).replace(",", "."))
+    except ValueError:
+        result = math.nan
+    if not math.isfinite(result):
+        raise InputError(f"Expected a number as {what}, got {value!r:.40}.")
+    return result
+
+
+def flag(value: object) -> bool:
+    return str(value).strip().lower() in ("1", "1.0", "true", "yes")

@@ -1,0 +1,123 @@
+"""Accuracy, precision, recall and confusions."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetask.data.datasets.boxes import Problem
+from edgetask.data.datasets.examples import LabelledInput
+from edgetask.data.datasets.matching import match_classes, match_names
+from edgetask.data.datasets.progress import counted
+from edgetask.data.evaluation.results import (
+    ClassifierEvaluation,
+    ClassScores,
+    Latency,
+    Mistake,
+    name_of,
+)
+from edgetask.errors import InputError
+
+MAX_MISTAKES = 24
+
+
+class _Answer(NamedTuple):
+    input: object
+    truth: int
+    predicted: int
+    rank: int  # Of the true class, from 0.
+    true_score: float
+    score: float
+
+
+def score_classifier(
+    task: Any,
+    examples: Sequence[LabelledInput],
+    model: str,
+    dataset: str,
+    top_k: int,
+    progress: bool,
+) -> ClassifierEvaluation:
+    names, labels = task.labels, Counter(label for _, label in examples)
+    matches = match_classes(labels, names)
+    known = [example for example in examples if example.label in matches]
+    answers, failures, seconds, truncated = [], [], [], 0
+    for value, label in counted(known, "Evaluating", progress):
+        is_pair = task.modality == "text" and isinstance(value, tuple | list)
+        start = time.perf_counter()
+        try:
+            result = task.classify(*value) if is_pair else task.classify(value)  # type: ignore[misc]
+        except (InputError, OSError) as error:
+            kind = "missing file" if isinstance(error, FileNotFoundError) else "unreadable"
+            detail = error.strerror if isinstance(error, OSError) else None
+            failures.append(Problem(kind, name_of(value), detail or str(error)))
+            continue
+        seconds.append(time.perf_counter() - start)
+        truncated += getattr(result, "truncated", False)
+        scores, order = _ranking(result, task.modality)
+        truth, best = matches[label], int(order[0])
+        rank = int(np.argmax(order == truth))
+        answers.append(_Answer(value, truth, best, rank, float(scores[truth]), float(scores[best])))
+    if not answers:
+        raise InputError(f"None of the examples could be used. The first: {failures[0]}")
+    classes, confusion = _confusion(answers, names)
+    in_top_k = sum(answer.rank < top_k for answer in answers) / len(answers)
+    return ClassifierEvaluation(
+        model=model,
+        dataset=dataset,
+        count=len(answers),
+        matched_by="name" if match_names(labels, names) else "number",
+        unmatched={label: count for label, count in labels.items() if label not in matches},
+        failures=tuple(failures),
+        warnings=(),
+        latency=Latency.of(seconds),
+        modality=task.modality,
+        correct=int(confusion.trace()),
+        top_k=top_k,
+        top_k_accuracy=in_top_k if top_k < len(names) else None,
+        truncated=truncated,
+        classes=classes,
+        confusion=confusion,
+        mistakes=_worst(answers, names),
+    )
+
+
+def _ranking(result: Any, modality: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Every class's score, and the classes from best to worst, whatever the task's filters."""
+    if modality == "audio":
+        scores = np.mean([window.categories.scores for window in result], axis=0)
+    else:
+        scores = result.scores
+    return scores, np.argsort(-scores, kind="stable")
+
+
+def _confusion(
+    answers: list[_Answer], names: Sequence[str]
+) -> tuple[tuple[ClassScores, ...], NDArray[np.int32]]:
+    pairs = np.array([(answer.truth, answer.predicted) for answer in answers])
+    indices = np.unique(pairs)
+    confusion = np.zeros((len(indices), len(indices)), np.int32)
+    np.add.at(confusion, tuple(np.searchsorted(indices, pairs).T), 1)
+    confusion.setflags(write=False)
+    columns = (indices, confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0))
+    classes = tuple(
+        ClassScores(index, names[index], count, _share(hits, predicted), _share(hits, count))
+        for index, hits, count, predicted in np.stack(columns, axis=1).tolist()
+    )
+    return classes, confusion
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _worst(answers: list[_Answer], names: Sequence[str]) -> tuple[Mistake, ...]:
+    """Those where the wrong class led the right one by most."""
+    wrong = sorted((each for each in answers if each.rank), key=lambda a: a.true_score - a.score)
+    return tuple(
+        Mistake(each.input, names[each.truth], each.true_score, names[each.predicted], each.score)
+        for each in wrong[:MAX_MISTAKES]
+    )
