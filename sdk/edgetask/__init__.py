@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from edgetask.ensemble import Ensemble as Ensemble
     from edgetask.loading import load as load
     from edgetask.media.drawing import draw as draw
+    from edgetask.results.answers import Answer as Answer
+    from edgetask.results.answers import Answers as Answers
     from edgetask.results.audio import AudioWindow as AudioWindow
     from edgetask.results.audio import AudioWindows as AudioWindows
     from edgetask.results.categories import Categories as Categories
@@ -23,6 +25,9 @@ if TYPE_CHECKING:
     from edgetask.results.segmentation import Segmentation as Segmentation
     from edgetask.scoring.embedding import cosine_similarity as cosine_similarity
     from edgetask.text.bert_classifier import BertNLClassifier as BertNLClassifier
+    from edgetask.text.embedder import TextEmbedder as TextEmbedder
+    from edgetask.text.nl_classifier import NLClassifier as NLClassifier
+    from edgetask.text.question_answerer import BertQuestionAnswerer as BertQuestionAnswerer
     from edgetask.vision.classifier import ImageClassifier as ImageClassifier
     from edgetask.vision.detector import ObjectDetector as ObjectDetector
     from edgetask.vision.embedder import ImageEmbedder as ImageEmbedder
@@ -33,11 +38,14 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that a program pays only for its own task.
 _HOMES = {
+    "Answer": "results.answers",
+    "Answers": "results.answers",
     "AudioClassifier": "audio.classifier",
     "AudioEmbedder": "audio.embedder",
     "AudioWindow": "results.audio",
     "AudioWindows": "results.audio",
     "BertNLClassifier": "text.bert_classifier",
+    "BertQuestionAnswerer": "text.question_answerer",
     "Cascade": "ensemble",
     "Categories": "results.categories",
     "Category": "results.categories",
@@ -48,10 +56,12 @@ _HOMES = {
     "ImageEmbedder": "vision.embedder",
     "ImageSegmenter": "vision.segmenter",
     "Keypoint": "results.pose",
+    "NLClassifier": "text.nl_classifier",
     "ObjectDetector": "vision.detector",
     "Pose": "results.pose",
     "PoseEstimator": "vision.pose",
     "Segmentation": "results.segmentation",
+    "TextEmbedder": "text.embedder",
     "cosine_similarity": "scoring.embedding",
     "draw": "media.drawing",
     "load": "loading",

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 # Each task's module, imported only for a model that needs it.
 TASKS = {
     "BertNLClassifier": "edgetask.text.bert_classifier",
+    "NLClassifier": "edgetask.text.nl_classifier",
+    "BertQuestionAnswerer": "edgetask.text.question_answerer",
+    "TextEmbedder": "edgetask.text.embedder",
     "ImageClassifier": "edgetask.vision.classifier",
     "ImageEmbedder": "edgetask.vision.embedder",
     "ImageSegmenter": "edgetask.vision.segmenter",
@@ -46,6 +49,7 @@ class Options(TypedDict, total=False):
     max_memory: int | None
     vocab: "VocabSource | None"
     lowercase: bool | None
+    delimiter: str | None
     max_length: int | None
     head: str | int | None
     labels: "LabelSource | None"

@@ -50,6 +50,7 @@ _OPTIONS = [
     ),
     click.option("--vocab", metavar="FILE", help="Text: the vocabulary, if none is packed."),
     click.option("--lowercase/--no-lowercase", default=None, help="Text: override the casing."),
+    click.option("--delimiter", metavar="REGEX", help="Text: what separates whole words."),
     click.option("--max-length", type=_COUNT, metavar="N", help="Text: read at most N tokens."),
     mean_option,
     std_option,

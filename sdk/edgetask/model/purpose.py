@@ -42,6 +42,9 @@ def _image_task(model: Model) -> str | None:
         return "ObjectDetector"
     if shapes == [(1, 1, 17, 3)]:
         return "PoseEstimator"
+    if shapes == [(1, 6, 56)]:
+        # Multi-pose MoveNet, for which that task has the clearest refusal.
+        return "PoseEstimator"
     if row_task := _row_task(model):
         return f"Image{row_task}"
     if any(_is_map(model, tensor) for tensor in model.outputs):
@@ -63,7 +66,7 @@ def _is_map(model: Model, output: Tensor) -> bool:
     layout, size = image_layout(model) or "NHWC", model.inputs[0].shape
     height, width = size[layout.index("H")], size[layout.index("W")]
     candidates = {3: [output.shape[1:]], 4: [output.shape[1:3], output.shape[2:]]}
-    return any(
+    return output.signature[1:].count(-1) == 2 or any(
         rows * 16 >= height - 15 and abs(rows * width - columns * height) <= 0.05 * rows * width
         for rows, columns in candidates.get(len(output.shape), [])
     )
