@@ -1,0 +1,60 @@
+"""Real checkpoints against what transformers answered."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.special import logit
+
+from edgetask import BertNLClassifier
+from tests.converters.real_models import CROSS_ENCODER, SST2, read_expected, read_sst2
+
+pytestmark = pytest.mark.hub
+
+# ru_maxrss would include the parent's memory, which a child inherits until it starts Python.
+PEAK_OF_CONVERSION = """
+import re, sys
+from edgetask_converters import from_huggingface
+from_huggingface(*sys.argv[1:])
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def positive_scores(path, texts):
+    with BertNLClassifier(path) as classifier:
+        assert classifier.labels == ("NEGATIVE", "POSITIVE")
+        return np.array([result.scores[1] for result in classifier.classify_many(texts)])
+
+
+def test_float32_gives_every_sst2_probability(converted, reference):
+    sentences, positive = read_sst2(reference)
+    scores = positive_scores(converted(SST2, "float32"), sentences)
+    assert np.abs(scores - read_expected(reference)["sst2_dev_positive"]).max() <= 1e-3
+    assert ((scores > 0.5) == positive).sum() == 794
+
+
+def test_float32_gives_the_probabilities_of_odd_texts(converted, reference):
+    cases = read_expected(reference)[SST2.partition("/")[2]]
+    scores = positive_scores(converted(SST2, "float32"), [case["text"] for case in cases])
+    assert np.abs(scores - [case["positive"] for case in cases]).max() <= 1e-3
+
+
+def test_int8_keeps_the_accuracy(converted, reference):
+    sentences, positive = read_sst2(reference)
+    answers = positive_scores(converted(SST2), sentences) > 0.5
+    assert (answers == positive).sum() >= 791
+    assert (answers == (np.array(read_expected(reference)["sst2_dev_positive"]) > 0.5)).sum() >= 866
+
+
+def test_the_cross_encoder_gives_its_logits(converted, reference):
+    cases = read_expected(reference)[CROSS_ENCODER.partition("/")[2]]
+    with BertNLClassifier(converted(CROSS_ENCODER, "float32")) as classifier:
+        scores = [classifier.classify(case["text"], case["pair"])[0].score for case in cases]
+    assert np.abs(logit(scores) - [case["logit"] for case in cases]).max() <= 0.02
+
+
+def test_int8_is_small_and_needs_little_memory_to_make(output):
+    command = [sys.executable, "-c", PEAK_OF_CONVERSION, SST2, output]
+    assert int(subprocess.check_output(command, timeout=900)) < 400 * 1024
+    assert output.stat().st_size <= 70e6
