@@ -96,6 +96,33 @@ def test_sixteen_bits_are_scaled_not_clipped(kind, order):
     assert np.array_equal(read_image(encoded(picture, kind)), expected)
 
 
+def grey_tiff(row, bits, photometric=1, sample_format=1):
+    """Two pixels in one row."""
+    tags = {256: 2, 257: 1, 258: bits, 259: 1, 262: photometric, 273: 8, 277: 1, 278: 1}
+    tags |= {279: len(row), 339: sample_format}
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
+    return struct.pack("<4sI8sH", b"II*\0", 16, row, len(tags)) + entries + bytes(4)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        grey_tiff(bytes.fromhex("333fff"), 12),
+        grey_tiff(bytes([204, 0]), 8, photometric=0),
+        grey_tiff(struct.pack("<2H", 0xCCCC, 0), 16, photometric=0),
+        grey_tiff(struct.pack("<2f", 0.8, 0), 32, photometric=0, sample_format=3),
+    ],
+    ids=["12 bits", "8 bits, 0 is white", "16 bits, 0 is white", "floats, 0 is white"],
+)
+def test_a_tiff_says_what_white_is(data):
+    assert read_image(data).tolist() == [[[51] * 3, [255] * 3]]
+
+
+def test_signed_bytes_are_refused():
+    with pytest.raises(InputError):
+        open_image(grey_tiff(bytes([255, 1]), 8, sample_format=2))
+
+
 def test_float_and_32_bit_files():
     grey = RGB[..., 0]
     assert np.array_equal(read_image(encoded(grey / np.float32(255), "TIFF"))[..., 1], grey)
@@ -190,9 +217,21 @@ def test_truncated_files(monkeypatch, kind, options, lenient):
     assert ImageFile.LOAD_TRUNCATED_IMAGES is lenient
 
 
+@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+@pytest.mark.parametrize("picture", [RGB, smooth(205, 123)], ids=["noise", "smooth"])
+def test_a_download_that_stopped_in_a_preallocated_file(kind, picture):
+    data = encoded(picture, kind)
+    assert np.array_equal(read_image(data + bytes(99)), read_image(data))
+    for tenths in range(1, 10):
+        with pytest.raises(InputError):
+            read_image(data[: len(data) * tenths // 10].ljust(len(data), b"\0"))
+
+
 def test_what_is_not_an_image(tmp_path):
     path = tmp_path / "notes.jpg"
     path.write_text("<html>404</html>")
+    closed = io.BytesIO()
+    closed.close()
     with path.open() as text_file:
         for source, message in [
             (path, "notes.jpg is empty or in no format"),
@@ -202,6 +241,9 @@ def test_what_is_not_an_image(tmp_path):
             (text_file, "'rb'"),
             (None, "capture"),
             ([[1, 2]], "list"),
+            (closed, "closed"),
+            ("/9j/" + "A" * 5000, "base64"),
+            (encoded(RGB, "JPEG").decode("latin-1"), "as bytes"),
             (Image.new("RGB", (0, 4)), "empty"),
         ]:
             with pytest.raises(InputError, match=message):

@@ -64,6 +64,7 @@ def test_a_region_may_have_fractions():
     ("region", "message"),
     [
         ((0.1, 0.1, 0.9, 0.9), "fractions"),
+        ((0, 0, 1, 1), "fractions"),
         ((30, 30, 10, 10), "width and height"),
         ((0, 0, np.nan, 9), "nan"),
         ((0, 0, 65, 48), "64x48"),
@@ -104,6 +105,21 @@ def test_the_placement_leads_back_to_the_source(resize, region):
     seen = tensor[0, top:bottom, left:right, :2] / 255 * (255, 200)
     assert distance(placement.points(centres), seen) < 1.3
     assert distance(placement.points(centres / (48, 40), normalized=True), seen) < 1.3
+
+
+def test_no_coordinates_and_the_wrong_number_of_them():
+    _, placement = prepare(RGB, InputSpec(8, 8))
+    assert (placement.points([]).shape, placement.boxes([]).shape) == ((0, 2), (0, 4))
+    for convert in placement.points, placement.boxes:
+        for wrong in [[1], [2]], [[1, 2, 3, 4, 0.9]]:
+            with pytest.raises(InputError, match="last axis"):
+                convert(wrong)
+
+
+def test_a_spec_takes_numpy_types_and_a_size_is_not_a_spec():
+    assert InputSpec(8, 8, dtype=np.int8) == InputSpec(8, 8, dtype="int8")
+    with pytest.raises(InputError, match="InputSpec"):
+        prepare(RGB, (8, 8))
 
 
 def test_boxes_are_mapped_and_clipped():
@@ -170,6 +186,7 @@ def test_one_channel_is_luma():
         ({"pad_value": 0.447}, InputError, r"0\.\.255"),
         ({"dtype": "float32"}, InputError, "mean=127.5"),
         ({"std": 255}, InputError, "both"),
+        ({"dtype": "float32", "mean": (0.485, 0.456, 0.406), "std": 0.22}, InputError, "by 255"),
         ({"mean": 0, "std": 0}, InputError, "above 0"),
         ({"mean": (1, 2), "std": 1}, InputError, "3 channels"),
         ({"mean": np.nan, "std": 1}, InputError, "finite"),

@@ -22,6 +22,7 @@ _PLUGINS = {
     "Bmp": (b"BM",),
 }
 _ORIENTATION_TAG = 0x0112
+_TIFF_BITS, _TIFF_PHOTOMETRIC, _TIFF_SAMPLE_FORMAT = 258, 262, 339
 _GREY_MODES = ("1", "L", "LA", "I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 
 
@@ -32,11 +33,17 @@ class PillowRaster(Raster):
         self.channels, self.colours = (
             (1, (0, 0, 0)) if image.mode in _GREY_MODES else (4, (0, 1, 2))
         )
+        # Pillow leaves a deep TIFF's samples as they are stored: in 12 bits, or with 0 for white.
+        tags = getattr(image, "tag_v2", {}) if image.mode.startswith(("I;16", "F")) else {}
+        self._twelve_bits = tags.get(_TIFF_BITS) == (12,)
+        self._inverted = tags.get(_TIFF_PHOTOMETRIC) == 0
 
     def read(self, rows: slice, columns: slice) -> Pixels:
         part = self._image.crop((columns.start, rows.start, columns.stop, rows.stop))
         if part.mode in _GREY_MODES:
-            return to_uint8(np.atleast_3d(np.asarray(part))[..., :1])
+            samples = np.atleast_3d(np.asarray(part))[..., :1]
+            grey = to_uint8(samples / 4095 if self._twelve_bits else samples)
+            return ~grey if self._inverted else grey
         if part.mode not in ("RGB", "RGBA", "RGBX"):
             # Pillow warns when a palette with transparency goes straight to RGB.
             part = part.convert("RGBA" if part.mode in ("P", "PA", "RGBa") else "RGB")
@@ -83,6 +90,8 @@ class _Watched:
 
 def open_file(file: IO[bytes], name: str) -> tuple[Raster | Jpeg, int]:
     """The picture and its EXIF orientation. The file is not needed afterwards."""
+    if getattr(file, "closed", False):
+        raise InputError("Expected an open file, got a closed one. Use it inside its with block.")
     if not (hasattr(file, "seekable") and file.seekable()):
         file = io.BytesIO(file.read())
     watched = _Watched(file)
@@ -90,8 +99,11 @@ def open_file(file: IO[bytes], name: str) -> tuple[Raster | Jpeg, int]:
         image = _identify(watched)
         check_size(*image.size, name)
         if image.format == "JPEG":
-            file.seek(0)
-            return Jpeg(file.read(), image.size, name), _orientation(image)
+            return Jpeg(_whole_jpeg(file), image.size, name), _orientation(image)
+        if image.format == "PNG":
+            # Decoding skips the checksums, and takes the zeros of a broken download for pixels.
+            image.verify()
+            image = _identify(watched)
         if image.format == "TIFF":
             _allocate_tiff(image)
         watched.decoding = True
@@ -106,8 +118,9 @@ def open_pillow(image: Image.Image, name: str) -> tuple[Raster, int]:
         image.load()
         raster = PillowRaster(image)
         raster.read(slice(0, 1), slice(0, 1))  # Fails here for a mode that has no RGB form.
+    signed = getattr(image, "tag_v2", {}).get(_TIFF_SAMPLE_FORMAT) == (2,)
     # These two formats hold at most 16 bits, though Pillow may open them as 32.
-    if image.mode == "I" and image.format not in ("PNG", "PPM"):
+    if signed or (image.mode == "I" and image.format not in ("PNG", "PPM")):
         raise InputError(
             f"Expected 8 or 16 bits a sample, but {name} holds signed or 32-bit integers, whose "
             "range is ambiguous. Scale it to 8 bits."
@@ -130,6 +143,17 @@ def _identify(watched: _Watched) -> Image.Image:
     Image.init()
     # Pillow reads EPS by running Ghostscript, which a stranger's file should not be able to start.
     return Image.open(cast(IO[bytes], watched), formats=[f for f in Image.ID if f != "EPS"])
+
+
+def _whole_jpeg(file: IO[bytes]) -> bytes:
+    """`file` stands after the header, whose thumbnail may have an end marker of its own."""
+    header_size = file.tell()
+    file.seek(0)
+    data = file.read()
+    # A download that stopped in a preallocated file ends in zeros, which decode without complaint.
+    if data.endswith(b"\0\0") and data.rfind(b"\xff\xd9", header_size) < 0:
+        raise OSError("zeros stand in for the end of the picture")
+    return data
 
 
 def _allocate_tiff(image: Any) -> None:

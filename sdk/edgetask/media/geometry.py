@@ -34,15 +34,27 @@ class Placement:
         """Source pixels for [..., (x, y)] in input pixels, or in 0..1 if `normalized`."""
         region, content = np.array(self.region), np.array(self.content)
         scale = (region[2:] - region[:2]) / (content[2:] - content[:2])
-        pixels = np.asarray(points, np.float64) * (self.input_size if normalized else 1)
+        pixels = _coordinates(points, 2) * (self.input_size if normalized else 1)
         mapped: NDArray[np.float64] = (pixels - content[:2]) * scale + region[:2]
         return mapped
 
     def boxes(self, boxes: ArrayLike, *, normalized: bool = False) -> NDArray[np.float64]:
         """The same for [..., (x0, y0, x1, y1)], clipped to the region."""
-        boxes = np.asarray(boxes)
+        boxes = _coordinates(boxes, 4)
         corners = self.points(boxes.reshape(*boxes.shape[:-1], 2, 2), normalized=normalized)
         return corners.clip(self.region[:2], self.region[2:]).reshape(boxes.shape)
+
+
+def _coordinates(values: ArrayLike, count: int) -> NDArray[np.float64]:
+    array = np.asarray(values, np.float64)
+    if array.shape == (0,):
+        return array.reshape(0, count)
+    if array.shape[-1:] != (count,):
+        raise InputError(
+            f"Expected {count} coordinates on the last axis, got shape {array.shape}. "
+            f"Leave out scores and classes, as in array[..., :{count}]."
+        )
+    return array
 
 
 class Orientation(NamedTuple):
@@ -91,9 +103,11 @@ def _checked(region: Sequence[float], width: int, height: int) -> Box:
     except (TypeError, ValueError):
         raise InputError(f"Expected region=(x0, y0, x1, y1) in pixels, got {region!r}.") from None
     shown = f"({x0:g}, {y0:g}, {x1:g}, {y1:g})"
-    if not (x1 - x0 >= 1 - _ROUNDING and y1 - y0 >= 1 - _ROUNDING):
+    # (0, 0, 1, 1) is the whole image in fractions far more often than it is the first pixel.
+    fractions = (x0, y0, x1, y1) == (0, 0, 1, 1) and width * height > 1
+    if fractions or not (x1 - x0 >= 1 - _ROUNDING and y1 - y0 >= 1 - _ROUNDING):
         raise InputError(
-            f"Expected a region of at least one pixel each way, got {shown}. Give its corners "
+            f"Expected a region that spans whole pixels each way, got {shown}. Give its corners "
             "(x0, y0, x1, y1) in pixels, not a width and height or fractions of the image."
         )
     if min(x0, y0, width - x1, height - y1) < -_ROUNDING:

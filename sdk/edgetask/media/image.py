@@ -35,6 +35,8 @@ ImageSource: TypeAlias = Union[
     "OpenedImage",
 ]
 
+_LONGEST_PATH = 4095
+
 
 class OpenedImage:
     """An image from `open_image`. It holds no file open, and threads may share it."""
@@ -89,6 +91,11 @@ def open_image(source: ImageSource, *, pixel_format: str = "rgb") -> OpenedImage
 
     if isinstance(source, Image):
         return OpenedImage(*open_pillow(source, "the PIL image"))
+    if isinstance(source, str) and (len(source) > _LONGEST_PATH or "\0" in source):
+        raise InputError(
+            f"Expected the path of an image, got {len(source):,} characters that start with "
+            f"{source[:30]!r}. Pass an image's content as bytes, after base64.b64decode if need be."
+        )
     if isinstance(source, str | os.PathLike):
         if Path(source).is_dir():
             raise InputError(f"Expected an image, but {str(source)!r} is a folder. Name one file.")
@@ -100,9 +107,10 @@ def open_image(source: ImageSource, *, pixel_format: str = "rgb") -> OpenedImage
         raise InputError("Expected a binary file, got a text file. Open it with mode 'rb'.")
     if hasattr(source, "read"):
         return OpenedImage(*open_file(source, "the file"))
+    remedy = "Check that the capture worked" if source is None else "Try numpy.asarray(image)"
     raise InputError(
         "Expected an image as a path, bytes, a binary file, a PIL image or a NumPy array, got "
-        + ("None. Check that the capture worked." if source is None else f"{type(source)}.")
+        f"{type(source).__name__}. {remedy}."
     )
 
 
@@ -129,6 +137,8 @@ def prepare(
 
     `region` is (x0, y0, x1, y1) in pixels of the upright source.
     """
+    if not isinstance(spec, InputSpec):
+        raise InputError(f"Expected an InputSpec, got {spec!r}. Pass InputSpec(width, height).")
     image = open_image(source, pixel_format=pixel_format)
     placement = place(image.size, spec, region)
     pixels = np.full(spec.shape, spec.pad_value, np.uint8)

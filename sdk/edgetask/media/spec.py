@@ -45,6 +45,8 @@ class InputSpec:
                 f"Expected an input of a fixed, positive size, got {self.width!r} by "
                 f"{self.height!r} pixels. Export the model with one."
             )
+        if isinstance(self.dtype, type | np.dtype):  # As an interpreter reports it.
+            object.__setattr__(self, "dtype", np.dtype(self.dtype).name)
         _check_choice("the input's channels", self.channels, (1, 3), ModelError)
         _check_choice("the input's layout", self.layout, ("NHWC", "NCHW"), ModelError)
         _check_choice("the input's type", self.dtype, ("float32", "uint8", "int8"), ModelError)
@@ -64,6 +66,11 @@ class InputSpec:
         std = _per_channel("std", self.std, self.channels)
         if min(std) <= 0:
             raise InputError(f"Expected std above 0, got {self.std!r}. Use 1 for no scaling.")
+        if min(mean) > 0 and max(mean + std) < 1:
+            raise InputError(
+                f"Expected mean and std for pixels of 0..255, got {self.mean} and {self.std}, "
+                "which suit pixels of 0..1. Multiply both by 255."
+            )
         object.__setattr__(self, "mean", mean)
         object.__setattr__(self, "std", std)
         if self.dtype != "float32":
