@@ -79,6 +79,14 @@ def test_nan_and_infinity_spread_no_further_than_in_tensorflow(mode):
     assert_same(ops.resize_bilinear(image, (100, 100), **mode), image)
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("size", [(31, 47), (224, 224)])
+def test_flat_colour_stays_exact_so_that_a_cast_keeps_its_level(size, mode):
+    image = np.full((375, 500, 3), (255, 201, 77), np.uint8)
+    assert (ops.resize_bilinear(image, size, **mode) == image[0, 0]).all()
+    assert (ops.crop_and_resize(image, [[0.1, 0.2, 0.7, 0.9]], [0], size) == image[0, 0]).all()
+
+
 def test_the_runtime_does_the_work_where_it_is_faster_and_right(monkeypatch):
     keys, real = [], native_resize.cached_session
     monkeypatch.setattr(

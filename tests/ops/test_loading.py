@@ -38,6 +38,7 @@ def test_weights_of_every_kind_across_shards(g, tmp_path):
     g.stored(np.uint8([0, 255]), "float32", "bytes", {"min": -1, "scale": 0.5})
     g.stored(np.uint16([1, 60000]), "int32", "rounded", {"min": -2, "scale": 1.5})
     g.stored(np.float16([0.25, np.inf]), "float32", "halves", {})
+    g.stored(np.uint8([114, 255]), "uint8", "levels")
     g.stored(np.int32([7]), "int32", "wide")
     g.nodes[-1]["attr"] = {"dtype": INT64}
     results = OpGraph.load(g.save(tmp_path, shard_bytes=3)).run({})
@@ -47,6 +48,7 @@ def test_weights_of_every_kind_across_shards(g, tmp_path):
     assert_same(results["bytes"], np.float32([-1, 126.5]))
     assert_same(results["rounded"], np.int32([0, 89998]))
     assert_same(results["halves"], np.float32([0.25, np.inf]))
+    assert_same(results["levels"], np.uint8([114, 255]))
     assert_same(results["wide"], np.int64([7]))
 
 
@@ -70,7 +72,7 @@ def test_all_unknown_ops_and_missing_inputs_are_named_at_once(g, tmp_path):
         (lambda g: g.op("Add", "x"), "got 1 inputs"),
         (lambda g: g.op("Add", "x", "x", saturate=True), "saturate"),
         (lambda g: g.input("text", [], {"type": "DT_STRING"}), "DT_STRING"),
-        (lambda g: g.stored(np.uint8([1]), "string"), "float32, int32 or bool"),
+        (lambda g: g.stored(np.uint8([1]), "string"), "float32 or int32"),
     ],
 )
 def test_bad_graphs(g, tmp_path, add, message):

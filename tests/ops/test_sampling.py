@@ -112,3 +112,9 @@ def test_for_the_functions_zero_is_a_seed_like_any_other():
 def test_refusals(op, inputs, attrs, message):
     with pytest.raises(InputError, match=message):
         ops.execute(op, inputs, attrs)
+
+
+@pytest.mark.parametrize("attrs", [{"seed": np.array([1, 2])}, {"means": 1e38, "stddev": -1}])
+def test_numpys_own_errors_do_not_escape(attrs):
+    with pytest.raises(InputError):
+        ops.execute("TruncatedNormal", [[2]], attrs)

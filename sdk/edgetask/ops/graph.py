@@ -36,7 +36,8 @@ class OpGraph:
     `inputs` maps each placeholder to its dtype and shape; `outputs` names the default outputs.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        path = Path(path, "model.json") if Path(path).is_dir() else Path(path)
         topology = read_topology(path)
         _check_names(topology, path)
         self._nodes = topology.nodes
@@ -61,8 +62,7 @@ class OpGraph:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a model.json, or the one in a folder, with its weight shards."""
-        path = Path(path)
-        return cls(path / "model.json" if path.is_dir() else path)
+        return cls(path)
 
     def run(
         self, feeds: Mapping[str, ArrayLike], outputs: str | Sequence[str] | None = None
@@ -106,7 +106,7 @@ class OpGraph:
         elif node.op == "Const":
             if node.name not in weights:
                 raise InputError("Expected its value in weightsManifest. Convert the model again.")
-            # Shards hold every integer as int32; the node remembers what it was.
+            # Shards hold int64 as int32, for one; the node remembers what it was.
             value = weights.pop(node.name)
             value = as_type(value, value.dtype if dtype is None else dtype, "its weight")
             value.flags.writeable = False

@@ -155,5 +155,6 @@ def _read_only(value: ArrayLike) -> Array:
 def _with_one_seed(attrs: Mapping[str, Any]) -> dict[str, Any]:
     """TensorFlow has two seeds, and takes 0 in both to mean that there is none."""
     rest = dict(attrs)
-    first, second = (as_int(rest.pop(name, 0) or 0, name) % 2**64 for name in ("seed", "seed2"))
+    seeds = rest.pop("seed", None), rest.pop("seed2", None)
+    first, second = (0 if seed is None else as_int(seed, "a seed") % 2**64 for seed in seeds)
     return rest | {"seed": (second << 64 | first) or None}

@@ -52,7 +52,7 @@ def truncated_normal(
     centre = float(as_scalar(mean, "mean", np.float64))
     spread = float(as_scalar(stddev, "stddev", np.float64))
     low, high = centre - 2 * spread, centre + 2 * spread
-    if not 0 <= high - low < math.inf:
+    if spread < 0 or not math.isfinite(high - low):
         raise InputError(f"Expected a finite mean and stddev >= 0, got {centre} and {spread}.")
     whole = result.dtype.kind != "f"
     if whole:

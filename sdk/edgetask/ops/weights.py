@@ -12,7 +12,7 @@ from edgetask.errors import InputError, ModelError
 from edgetask.ops.checks import Array, as_ints, check_size
 from edgetask.ops.tfjs import MALFORMED
 
-_PLAIN = {"float32": "<f4", "int32": "<i4", "bool": "u1"}
+_PLAIN = {"float32": "<f4", "int32": "<i4", "bool": "u1", "uint8": "u1", "uint16": "<u2"}
 _QUANTIZED = {"uint8": "u1", "uint16": "<u2", "float16": "<f2"}
 
 
@@ -57,8 +57,8 @@ def _stored(entry: Mapping[str, Any], model: Path) -> tuple[tuple[int, ...], np.
     name, dtype, quantization = entry["name"], entry["dtype"], entry.get("quantization")
     if dtype not in _PLAIN or (quantization and quantization["dtype"] not in _QUANTIZED):
         raise ModelError(
-            f"Expected the weight {name!r} of {model} to be float32, int32 or bool, plain or "
-            f"quantized to uint8, uint16 or float16, got {dtype} with quantization {quantization}."
+            f"Expected the weight {name!r} of {model} to be {' or '.join(_PLAIN)}, plain or "
+            f"quantized to {' or '.join(_QUANTIZED)}, got {dtype} with quantization {quantization}."
         )
     try:
         shape = check_size(as_ints(entry["shape"], "its shape"), _PLAIN[dtype])
