@@ -82,7 +82,7 @@ class AudioClassifier(AudioTask):
         if len(windows) == 1:
             return AudioWindows(windows, windows[0].categories)
         mean = np.mean([window.categories.scores for window in windows], axis=0, dtype=np.float64)
-        return AudioWindows(windows, self._categories(mean.astype(np.float32)))
+        return AudioWindows(windows, self._categories(np.asarray(mean, np.float32)))
 
     def classify_many(
         self, clips: Iterable[SoundSource], *, sample_rate: int | None = None

@@ -18,7 +18,7 @@ from edgetask.media.sound.samples import (
     Samples,
     to_float,
 )
-from edgetask.media.sound.wav import WavReader
+from edgetask.media.sound.wav import WavReader, can_seek
 
 SoundFile = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 _Decoded = tuple[int, int, Iterable[Samples]]
@@ -54,14 +54,10 @@ def _open(source: SoundFile, stack: contextlib.ExitStack) -> tuple[IO[bytes], st
         return io.BytesIO(source), "the data"
     if isinstance(source, io.TextIOBase):
         raise InputError('Expected a binary file, got one in text mode. Open it with "rb".')
-    if _can_seek(source):
+    if can_seek(source):
         source.seek(0)
     name = getattr(source, "name", None)
     return source, name if isinstance(name, str) else "the file"
-
-
-def _can_seek(file: IO[bytes]) -> bool:
-    return hasattr(file, "seekable") and file.seekable()
 
 
 def _decode(file: IO[bytes], name: str, stack: contextlib.ExitStack) -> _Decoded:
@@ -70,7 +66,7 @@ def _decode(file: IO[bytes], name: str, stack: contextlib.ExitStack) -> _Decoded
         return wav.sample_rate, wav.channels, wav.blocks()
     if not wav.header:
         raise InputError(f"Expected sound, but {name} is empty. Copy or record it again.")
-    if _can_seek(file):
+    if can_seek(file):
         file.seek(0)
     else:
         file = io.BytesIO(wav.header + file.read())
@@ -87,8 +83,14 @@ def _decode_with_soundfile(file: IO[bytes], name: str, stack: contextlib.ExitSta
             f"{name} is not a PCM or float WAV file, and soundfile cannot find libsndfile. "
             "Run: sudo apt install libsndfile1"
         ) from None
+
+    class Forward(soundfile.SoundFile):  # type: ignore[misc, name-defined]
+        def seekable(self) -> bool:
+            # Otherwise soundfile seeks after each read, which garbles the next frames of an MP3.
+            return False
+
     try:
-        decoder = stack.enter_context(soundfile.SoundFile(file, "r"))
+        decoder = stack.enter_context(Forward(file, "r"))
     except (soundfile.SoundFileError, TypeError):  # TypeError: a name that ends in .raw
         raise InputError(
             f"Expected WAV, FLAC, Ogg, MP3 or AIFF, but {name} is none of them, or is damaged. "

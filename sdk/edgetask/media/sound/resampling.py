@@ -77,7 +77,8 @@ class ResampledTape:
         self.end = settled * self._filter.outputs // self._filter.inputs
 
     def finish(self) -> None:
-        self.end = max(round(self._source.end * self._filter.outputs / self._filter.inputs), 1)
+        inputs, outputs = self._filter.inputs, self._filter.outputs
+        self.end = max((self._source.end * outputs + inputs // 2) // inputs, 1)
 
     def read(self, start: int, stop: int) -> Samples:
         if self._target.end < min(stop, self.end):

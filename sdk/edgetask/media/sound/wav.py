@@ -27,6 +27,10 @@ _MAX_HEADER = 64 << 20
 _STRAY_BYTES = 4096
 
 
+def can_seek(file: IO[bytes]) -> bool:
+    return hasattr(file, "seekable") and file.seekable()
+
+
 class _Format(NamedTuple):
     code: int
     channels: int
@@ -42,10 +46,11 @@ class WavReader:
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         self._file, self._name = file, name
-        self.header = bytearray(self._read(12))
+        start = self._read(12)
+        self.header = bytearray(start)
         self._unread = b""
         self.is_plain = False
-        if self.header[:4] in (b"RIFF", b"RF64", b"BW64") and self.header[8:] == b"WAVE":
+        if start[:4] in (b"RIFF", b"RF64", b"BW64") and start[8:] == b"WAVE":
             self._format, self._size = self._find_samples()
             code, self.channels, self.sample_rate, width = self._format
             self.is_plain = (code, width) in _TYPES
@@ -70,6 +75,7 @@ class WavReader:
 
     def _decode(self, data: bytes) -> NDArray[Any]:
         code, channels, _, width = self._format
+        values: NDArray[Any]
         if width == 3:
             # Each sample is read with the byte before it, which the mask then clears.
             values = np.ndarray(len(data) // 3, "<i4", b"\0" + data, strides=(3,)) & -256
@@ -85,7 +91,8 @@ class WavReader:
             there = f"only {done / bytes_a_second:.2f} s are there"
             warnings.warn(f"{self._name} is cut short: {stated}, but {there}.", stacklevel=2)
             return
-        after = self._read(_STRAY_BYTES)
+        # A pipe that stays open would make this wait.
+        after = self._read(_STRAY_BYTES) if can_seek(self._file) else b""
         if len(after) == _STRAY_BYTES and not re.match(rb"\0?(ID3|[\w ]{4})", after):
             warnings.warn(
                 f"{self._name} may be an unfinished recording: {stated}, and what follows was "
