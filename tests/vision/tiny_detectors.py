@@ -220,3 +220,11 @@ def yolo(table, files=None, shape=(1, SIZE, SIZE, 3), dtype=np.float32, step=1 /
         graph = image_graph(shape, dtype, Quantization.uniform(1 / 255, low))
         graph.output(fixed(graph, table, Quantization.uniform(step, low + 3), dtype))
     return graph.to_bytes(files=files)
+
+
+def assert_found(found, objects=OBJECTS, size=(SIZE, SIZE), tolerance=1e-4):
+    """`found` holds `objects`, which were not letterboxed; `tolerance` is of a whole side."""
+    assert found.indices.tolist() == [index for index, _, _ in objects]
+    np.testing.assert_allclose(found.scores, [score for _, score, _ in objects], atol=tolerance)
+    boxes = np.reshape([box for _, _, box in objects], (-1, 4))
+    np.testing.assert_allclose(found.boxes / np.tile(size, 2), boxes, atol=tolerance)

@@ -1,5 +1,6 @@
 """Object detection."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -70,6 +71,16 @@ class ObjectDetector(ImageTask):
             antialias=antialias,
             pixel_format=pixel_format,
         )
+        self._use_threads(self.threads)
+        if threads not in (None, self.threads):
+            warnings.warn(
+                f"{self._model.name} runs on one thread, since on {threads} the runtime would "
+                f"never report class {threads}. Export it without use_regular_nms to use more.",
+                stacklevel=2,
+            )
+
+    def _use_threads(self, threads: int) -> None:
+        super()._use_threads(threads if self._decoder.layout.runs_on(threads) else 1)
 
     @property
     def labels(self) -> tuple[str, ...]:

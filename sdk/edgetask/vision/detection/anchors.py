@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,9 +71,7 @@ class Anchors(Layout):
 
     def candidates(self, outputs: Outputs, min_score: float) -> Candidates:
         offsets, table = (outputs[position][0] for position in self._positions)
-        # Along short rows, argmax is several times faster than max.
-        classes = table.argmax(axis=1)
-        best = self._scores.dequantize(table[np.arange(len(table)), classes])
+        best = self._scores.dequantize(table.max(axis=1))
         best = self._probabilities(sigmoid(best) if self._logits else best, self._scores)
         rows = np.flatnonzero(best >= np.float32(min_score))
         # Stored as y, x, height, width; any keypoints follow.
@@ -81,7 +80,7 @@ class Anchors(Layout):
         if self._options.apply_exponential_on_box_size:
             sizes = np.exp(np.minimum(sizes, _MAX_EXPONENT))
         boxes = corners(shifts * anchors[:, 2:] + anchors[:, :2], sizes * anchors[:, 2:])
-        return Candidates(boxes, best[rows], classes[rows], normalized=True)
+        return Candidates(boxes, best[rows], table[rows].argmax(axis=1), normalized=True)
 
 
 def _find_outputs(
@@ -140,11 +139,11 @@ def _read_anchors(data: bytes, start: int, count: int) -> Floats:
     """All tables of four floats at once: one by one, 20,000 of them take seconds on a Pi."""
     octets = np.frombuffer(data, np.uint8)
 
-    def read(positions: NDArray[np.int64], dtype: str) -> NDArray[np.generic]:
+    def read(positions: NDArray[np.int64], dtype: str) -> NDArray[Any]:
         size = np.dtype(dtype).itemsize
         if positions.min(initial=0) < 0 or positions.max(initial=0) + size > len(octets):
             raise FlatBufferError("an anchor lies outside it")
-        return octets[positions[..., None] + np.arange(size)].view(dtype)[..., 0]
+        return np.take(octets, positions[..., None] + np.arange(size)).view(dtype).squeeze(-1)
 
     entries = start + 4 * np.arange(count, dtype=np.int64)[:, None]
     tables = entries + read(entries, "<u4").astype(np.int64)

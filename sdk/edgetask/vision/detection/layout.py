@@ -48,6 +48,10 @@ class Layout(ABC):
     def fit_labels(self, labels: Labels) -> tuple[str, ...]:
         return labels.for_detector(self.class_count)
 
+    def runs_on(self, threads: int) -> bool:
+        """Whether the runtimes give the right outputs on so many threads."""
+        return True
+
     def describe(self) -> dict[str, Any]:
         return {"layout": self.name}
 

@@ -1,7 +1,7 @@
 """SSD and EfficientDet with post-processing in the graph: boxes, classes, scores and a count."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,12 @@ from edgetask.vision.detection.ssd_roles import ORDER_WORDS, find_roles, post_pr
 _Y_FIRST = (1, 0, 3, 2)
 
 
+class _Options(NamedTuple):
+    class_count: int | None = None
+    rows_a_box: int = 1
+    regular_nms: bool = False
+
+
 class Ssd(Layout):
     name = "ssd"
 
@@ -29,7 +35,8 @@ class Ssd(Layout):
         check_readable(scores)
         operator = post_process(model)
         self._format = _box_format(model, () if operator is None else _Y_FIRST)
-        self.class_count, self._rows_a_box = _read_options(operator) if operator else (None, 1)
+        options = _read_options(operator) if operator else _Options()
+        self.class_count, self._rows_a_box, self._regular_nms = options
         scored = model.graph.tensors[operator.inputs[1]] if operator else scores
         self._logits = score_kind(model, scored) == "logits"
 
@@ -58,6 +65,11 @@ class Ssd(Layout):
             normalized,
         )
 
+    def runs_on(self, threads: int) -> bool:
+        # With use_regular_nms, the operator deals the classes out to its threads, and skips the
+        # one whose id equals their number (LiteRT 2.4 and tflite-runtime 2.14 alike).
+        return not (self._regular_nms and 1 < threads < (self.class_count or 0))
+
     def describe(self) -> dict[str, Any]:
         order = [word for _, word in sorted(zip(self._roles, ORDER_WORDS, strict=True))]
         return super().describe() | {"outputs": ",".join(order)}
@@ -78,15 +90,14 @@ def _box_format(model: Model, unstated: tuple[int, ...]) -> BoundingBoxPropertie
     return BoundingBoxProperties(_Y_FIRST, BoxType.BOUNDARIES)
 
 
-def _read_options(operator: Operator) -> tuple[int | None, int]:
-    """The number of classes, and how many rows each counted box takes."""
+def _read_options(operator: Operator) -> _Options:
     from flatbuffers import flexbuffers
 
     try:
         options = flexbuffers.GetRoot(operator.custom_options).AsMap
         keys = [key.AsKey for key in options.Keys]
-        regular = "use_regular_nms" in keys and options["use_regular_nms"].AsInt
+        regular = "use_regular_nms" in keys and bool(options["use_regular_nms"].AsInt)
         rows = 1 if regular else options["max_classes_per_detection"].AsInt
-        return max(options["num_classes"].AsInt, 0) or None, max(rows, 1)
+        return _Options(max(options["num_classes"].AsInt, 0) or None, max(rows, 1), regular)
     except Exception:  # the reader raises many kinds, and the runtime has accepted the options
-        return None, 1
+        return _Options()

@@ -45,7 +45,7 @@ class YoloV8(Yolo):
         # The only pass over the whole table, and made on the stored numbers.
         best = self._probabilities(real(table[4:].max(axis=0)), self._tensor)
         kept = np.flatnonzero(best >= np.float32(min_score))
-        rows = table.take(kept, axis=1).T
+        rows = table[:, kept].T
         boxes = real(rows[:, :4])
         return Candidates(
             corners(boxes[:, :2], boxes[:, 2:]),

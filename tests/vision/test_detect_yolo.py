@@ -1,0 +1,147 @@
+"""The YOLO layouts, on models from our graph builder."""
+
+import numpy as np
+import pytest
+
+import edgetask
+from edgetask import ModelError, ObjectDetector
+from edgetask.media import prepare
+from tests.vision import tiny_detectors as tiny
+from tests.vision.tiny_detectors import SIZE, assert_found, export_notes, yolo, yolo_table
+
+IMAGE = np.zeros((SIZE, SIZE, 3), np.uint8)
+every_layout = pytest.mark.parametrize("layout", ["yolov5", "yolov8", "yolo-end2end"])
+
+
+def detect(model, image=IMAGE, **options):
+    return ObjectDetector(model, **options).detect(image)
+
+
+@every_layout
+@pytest.mark.parametrize("shape", [(1, SIZE, SIZE, 3), (1, 3, SIZE, SIZE)])
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, np.uint8])
+@pytest.mark.parametrize("files", [None, export_notes()], ids=["bare", "notes"])
+def test_layouts_are_recognised(layout, shape, dtype, files):
+    detector = edgetask.load(yolo(yolo_table(layout), files, shape, dtype))
+    found = detector.detect(IMAGE)
+    assert_found(found, tolerance=1e-4 if dtype == np.float32 else 0.01)
+    assert found[0].label == ("dog" if files else "1")
+    assert detector.describe()["layout"] == layout
+
+
+@every_layout
+@pytest.mark.parametrize("unit", [(1, 1), (256, 64)], ids=["fractions", "pixels"])
+def test_letterboxed_boxes_come_in_source_pixels(layout, unit):
+    # A 200x100 picture fills columns 64 to 192 of the 256x64 input.
+    objects = [(0, 0.9, (0.375, 0.25, 0.875, 0.5)), (1, 0.8, (0, 0, 0.2, 1))]
+    model = yolo(yolo_table(layout, objects, unit=unit), shape=(1, 64, 256, 3))
+    found = detect(model, np.zeros((100, 200, 3), np.uint8))
+    assert found.boxes.tolist() == [[50, 25, 200, 50]]
+
+
+@every_layout
+def test_a_small_object_in_the_corner_is_still_in_pixels(layout):
+    objects = [(0, 0.9, (0, 0, 5 / SIZE, 5 / SIZE)), (0, 0.001, (0.8, 0.8, 0.9, 0.9))]
+    assert_found(detect(yolo(yolo_table(layout, objects, unit=(SIZE, SIZE)))), objects[:1])
+
+
+def test_the_input_is_grey_padded_and_from_0_to_1():
+    spec = ObjectDetector(yolo(yolo_table("yolov8"))).input_spec
+    tensor, _ = prepare(np.full((32, SIZE, 3), 255, np.uint8), spec)
+    assert tensor[0, [47, 48, 79, 80], 0, 0] == pytest.approx([114 / 255, 1, 1, 114 / 255])
+
+
+@every_layout
+def test_nothing_found(layout):
+    assert detect(yolo(yolo_table(layout, []))).boxes.shape == (0, 4)
+
+
+@pytest.mark.parametrize(("layout", "kept"), [("yolov8", [0, 2, 3]), ("yolov5", [0, 3])])
+def test_duplicates_of_one_class_are_suppressed(layout, kept):
+    # The IoU with the first box is the height.
+    heights = [(0, 0.9, 1), (0, 0.8, 0.9), (0, 0.7, 0.6), (1, 0.6, 1)]
+    objects = [(index, score, (0, 0, 1, height)) for index, score, height in heights]
+    model = yolo(yolo_table(layout, objects))
+    assert_found(detect(model), [objects[row] for row in kept])
+    assert_found(detect(model, top_k=2), [objects[row] for row in kept[:2]])
+    assert_found(detect(model, iou_threshold=1), objects)
+
+
+@pytest.mark.parametrize("name", ["meta.txt", "temp_meta.txt"])
+def test_names_in_older_exports(name):
+    files = {name: b"{'stride': 32, 'names': {0: 'cat', 1: 'dog', 2: 'bird'}}"}
+    assert ObjectDetector(yolo(yolo_table("yolov5"), files)).labels == tiny.LABELS
+
+
+ONE = [(0, 0.9, (0.25, 0.25, 0.5, 0.75))]
+
+
+@pytest.mark.parametrize("layout", ["yolov5", "yolo-end2end"])
+def test_six_columns_are_told_apart_by_their_rows(layout):
+    assert_found(detect(yolo(yolo_table(layout, ONE, 1), export_notes(["cat"]))), ONE)
+    assert_found(detect(yolo(yolo_table(layout, ONE, 1))), ONE)
+
+
+@pytest.mark.parametrize("layout", ["yolov5", "yolo-end2end"])
+def test_six_columns_that_could_be_either(layout):
+    table, shape = yolo_table(layout, ONE, 1, rows=252), (1, 64, 64, 3)
+    with pytest.raises(ModelError, match="layout='yolov5' or layout='yolo-end2end'"):
+        ObjectDetector(yolo(table, shape=shape))
+    assert_found(detect(yolo(table, shape=shape), layout=layout), ONE)
+    notes = export_notes(["cat"], end2end=False, args={"nms": layout != "yolov5"})
+    assert_found(detect(yolo(table, notes, shape)), ONE)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        yolo_table("yolov8").swapaxes(1, 2),
+        yolo_table("yolov8", classes=52),
+        yolo_table("yolov8", rows=50),
+    ],
+    ids=["as YOLOX", "as a pose model", "no grid"],
+)
+def test_doubtful_shapes_need_names_or_the_layout(table):
+    with pytest.raises(ModelError, match="layout='yolov8'"):
+        ObjectDetector(yolo(table))
+    assert_found(detect(yolo(table), layout="yolov8"))
+    assert_found(detect(yolo(table, export_notes(map(str, range(min(table.shape[1:]) - 4))))))
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (export_notes(task="pose"), "not for 'pose'"),
+        (export_notes(description="Ultralytics rt-detr-l model"), "RT-DETR"),
+        (export_notes(["cat", "dog"]), "3 classes, got ids from 0 to 1"),
+    ],
+)
+def test_other_exports_are_refused(files, message):
+    with pytest.raises(ModelError, match=message):
+        ObjectDetector(yolo(yolo_table("yolov8"), files))
+
+
+@every_layout
+def test_logits_are_not_taken_for_scores(layout):
+    table = yolo_table(layout)
+    with pytest.raises(ModelError, match=r"scores from 0 to 1 .* got -4"):
+        detect(yolo(np.where(table == 0, -4, table)))
+
+
+def test_scores_quantized_along_with_pixels_are_refused():
+    model = yolo(yolo_table("yolov8", unit=(SIZE, SIZE)), dtype=np.int8, step=0.5)
+    with pytest.raises(ModelError, match="too coarse"):
+        ObjectDetector(model)
+
+
+def test_a_layout_that_cannot_fit():
+    with pytest.raises(ModelError, match="in the layout 'yolo-end2end'"):
+        ObjectDetector(yolo(yolo_table("yolov8")), layout="yolo-end2end")
+    with pytest.raises(ModelError, match="four outputs"):
+        ObjectDetector(yolo(yolo_table("yolov8")), layout="ssd")
+
+
+@every_layout
+def test_coco_names_with_gaps_are_not_shifted(reference, layout):
+    model = yolo(yolo_table(layout, [(16, 0.9, (0, 0, 1, 1))], classes=80))
+    assert detect(model, labels=reference / "labels/coco_labels.txt")[0].label == "dog"
