@@ -40,7 +40,10 @@ def align(
         common = _common_classes(plain)
     else:
         renamed = (name for member, mapping in pairs for name in _renamed(member, mapping or {}))
-        labels = tuple(dict.fromkeys(name for name in renamed if name is not None))
+        spellings: dict[str, str] = {}
+        for name in filter(None, renamed):
+            spellings.setdefault(fold(name), name)
+        labels = tuple(spellings.values())
         common = Classes("the mapping", ClassNames(labels, labels))
     return common.names, [
         _line_up(member, common) if mapping is None else _by_mapping(member, mapping, common)

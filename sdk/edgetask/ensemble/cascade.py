@@ -68,37 +68,26 @@ class Cascade(Group):
         thresholds = choose_thresholds(scored.scores.max(axis=2), scored.correct, accuracy)
         return self._with({"thresholds": thresholds})
 
-    def _consult(self, question: Question) -> list[Reply]:
+    def _answer(self, question: Question) -> CombinedCategories | CombinedDetections:
         replies: list[Reply] = []
-        for position, threshold in enumerate(self._thresholds):
+        for position, threshold in enumerate((*self._thresholds, 0)):
             if threshold is not None:
                 replies.append(self._ask(question, position))
-                if replies[-1].error is None and self._is_settled(replies):
-                    return replies
-        replies.append(self._ask(question, len(self._thresholds)))
+                if self._is_sure(replies[-1], threshold):
+                    break
         check_answered(replies)
-        return replies
-
-    def _is_settled(self, replies: list[Reply]) -> bool:
-        return all(any(map(self._is_sure, part)) for part in self._verbs(self).split(replies))
-
-    def _is_sure(self, reply: Reply) -> bool:
-        threshold = (*self._thresholds, 0)[reply.position]
-        if reply.error is not None or threshold is None:
-            return False
-        member, result = reply.member, reply.result
-        scores = member.boxes(result).scores if self._detects else member.scores(result)
-        return bool(scores.max(initial=0) >= np.float32(threshold))
-
-    def _conclude(self, replies: list[Reply]) -> CombinedCategories | CombinedDetections:
-        # A later member may have been asked only for the sake of another window.
-        count = next((n for n, each in enumerate(replies, 1) if self._is_sure(each)), len(replies))
-        replies = replies[:count]
         answered = [reply for reply in replies if reply.error is None]
         if not self._detects:
             return self._categories(answered[-1].member.scores(answered[-1].result), replies)
         found = [reply.member.boxes(reply.result) for reply in answered]
         return self._detections(found[-1], share_confirming(found[-1], found), replies)
+
+    def _is_sure(self, reply: Reply, threshold: float) -> bool:
+        if reply.error is not None:
+            return False
+        member, result = reply.member, reply.result
+        scores = member.boxes(result).scores if self._detects else member.scores(result)
+        return bool(scores.max(initial=0) >= np.float32(threshold))
 
     def _describe_method(self) -> dict[str, Any]:
         return {"thresholds": [each and round(each, 4) for each in self._thresholds]}

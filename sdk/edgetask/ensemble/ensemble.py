@@ -115,12 +115,9 @@ class Ensemble(Group):
         self._workers.close()
         super().close()
 
-    def _consult(self, question: Question) -> list[Reply]:
+    def _answer(self, question: Question) -> CombinedCategories | CombinedDetections:
         replies = self._workers.map(functools.partial(self._ask, question), len(self.members))
         check_answered([reply for reply in replies if self._weight(reply) > 0])
-        return replies
-
-    def _conclude(self, replies: list[Reply]) -> CombinedCategories | CombinedDetections:
         answered = [reply for reply in replies if reply.error is None]
         weights = [self._weight(reply) for reply in answered]
         if self._detects:

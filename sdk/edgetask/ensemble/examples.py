@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from edgetask.ensemble.alignment import fold
 from edgetask.ensemble.combiners import Floats
 from edgetask.ensemble.group import Group
-from edgetask.ensemble.members import Reply
 from edgetask.errors import InputError
 from edgetask.options import near_matches
 from edgetask.scoring.names import ClassNames
@@ -45,16 +44,12 @@ def score_examples(group: Group, examples: Examples, *, normalize: bool = False)
             raise InputError(f"Expected example {number} as (input, label), got {example!r:.80}.")
         try:
             wanted = find_class(example[1])
-            question = verbs.question(example[0])
-            replies: list[Reply] = [
-                group._ask(question, position, may_skip=False)
-                for position in range(len(group.members))
-            ]
+            for question in verbs.questions(example[0]):
+                answers = [(each, question(each.task)) for each in group._members]
+                rows.append([each.scores(result, normalize=normalize) for each, result in answers])
+                truth.append(wanted)
         except InputError as error:
             raise InputError(f"Example {number}: {error}") from None
-        for part in verbs.split(replies):
-            rows.append([each.member.scores(each.result, normalize=normalize) for each in part])
-            truth.append(wanted)
     if not rows:
         raise InputError("Expected at least one (input, label) example, got none.")
     return Scored(np.stack(rows, axis=1), np.array(truth, np.intp))

@@ -104,7 +104,7 @@ class Group(ABC):
     def __getattr__(self, name: str) -> Any:
         verbs = vars(self).get("_verbs")
         if verbs is None or name not in verbs.names:
-            advice = f". Its verbs are {' and '.join(verbs.names)}" if verbs else ""
+            advice = f". Its verbs are {', '.join(verbs.names)}" if verbs else ""
             raise AttributeError(f"This {type(self).__name__} has no attribute {name!r}{advice}")
         return getattr(verbs(self), name)
 
@@ -118,11 +118,7 @@ class Group(ABC):
         return _restore, (type(self), self.members, self._keywords)
 
     @abstractmethod
-    def _consult(self, question: Question) -> list[Reply]:
-        """The replies of the members that need asking, of which at least one has a result."""
-
-    @abstractmethod
-    def _conclude(self, replies: list[Reply]) -> CombinedCategories | CombinedDetections:
+    def _answer(self, question: Question) -> CombinedCategories | CombinedDetections:
         """The answer for one input, or for one window of a sound."""
 
     @abstractmethod
@@ -137,13 +133,13 @@ class Group(ABC):
             if self._keywords["threads"] or task._options.get("threads") is None:
                 task._use_threads(share)
 
-    def _ask(self, question: Question, position: int, *, may_skip: bool = True) -> Reply:
+    def _ask(self, question: Question, position: int) -> Reply:
         member = self._members[position]
         try:
             return Reply(position, member, question(member.task))
         except Exception as error:
             error.add_note(f"Raised by the {type(self).__name__}'s member {member.name}.")
-            if not (self._skips and may_skip):
+            if not self._skips:
                 raise
             return Reply(position, member, None, error)
 

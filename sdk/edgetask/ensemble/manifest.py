@@ -87,8 +87,12 @@ def _parse(text: str) -> Any:
             fields[name] = value
         return fields
 
+    def whole_number(digits: str) -> float:
+        # Too long for any count, and as an int it could overflow in the options' checks.
+        return int(digits) if len(digits) < 19 else float(digits)
+
     try:
-        return json.loads(text, object_pairs_hook=without_repeats)
+        return json.loads(text, object_pairs_hook=without_repeats, parse_int=whole_number)
     except (ValueError, RecursionError) as error:
         hint = " Use straight quotes." if "“" in text else ""
         raise _DamageError(f"It is not whole JSON ({error}).{hint}") from None

@@ -17,7 +17,7 @@ GROUP_OPTIONS = {
 MEMBER_OPTIONS = (
     *("vocab", "lowercase", "max_length", "head", "labels", "locale", "multi_label", *FILTERS),
     *("mean", "std", "resize", "antialias", "pixel_format", "layout", "iou_threshold"),
-    *("sample_rate", "overlap"),
+    *("sample_rate", "window", "overlap"),
 )
 # These are for whoever loads the manifest to choose, and go to every member.
 MACHINE_OPTIONS = ("threads", "runtime", "mmap", "max_memory")

@@ -61,7 +61,7 @@ def _member(member: Member, mapping: object, folder: Path) -> dict[str, Any]:
             f"A manifest points to its members' files, but {member.name} is in none, or its file "
             "has been moved or replaced. Load the member from its path."
         )
-    options = {}
+    options: dict[str, Any] = {}
     for name, value in task._options.items():
         if value is None or name in (*schema.MACHINE_OPTIONS, "sha256"):
             continue

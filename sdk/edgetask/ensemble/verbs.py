@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from edgetask.ensemble.members import Question, Reply
+from edgetask.ensemble.members import Question
 from edgetask.ensemble.results import (
     CombinedCategories,
     CombinedDetections,
@@ -24,16 +24,12 @@ class Verbs:
     def __init__(self, group: "Group") -> None:
         self._group = group
 
-    def question(self, item: Any) -> Question:
-        """The question for one item, as `<verb>_many` and `fit` are given them."""
+    def questions(self, item: Any) -> Iterable[Question]:
+        """For `fit`: a question for each part of a labelled input that gets its own answer."""
         raise NotImplementedError
 
-    def split(self, replies: list[Reply]) -> list[list[Reply]]:
-        """The replies for each part of the input that gets an answer of its own."""
-        return [replies]
-
     def _answer(self, question: Question) -> Any:
-        return self._group._conclude(self._group._consult(question))
+        return self._group._answer(question)
 
 
 class TextVerbs(Verbs):
@@ -46,9 +42,12 @@ class TextVerbs(Verbs):
         self, texts: Iterable[str | tuple[str, str]], *, pair: str | None = None
     ) -> Iterator[CombinedTextCategories]:
         """Classify texts or (text, pair) tuples in order, as they are asked for."""
-        return (self._answer(self.question(item, pair)) for item in check_many(texts, "classify"))
+        return (self._answer(self._unpack(item, pair)) for item in check_many(texts, "classify"))
 
-    def question(self, item: Any, pair: str | None = None) -> Question:
+    def questions(self, item: Any) -> Iterable[Question]:
+        return [self._unpack(item, None)]
+
+    def _unpack(self, item: Any, pair: str | None) -> Question:
         is_pair = isinstance(item, tuple | list) and len(item) == 2 and pair is None
         return self._question(*item) if is_pair else self._question(item, pair)
 
@@ -81,7 +80,7 @@ class ImageClassifierVerbs(_ImageVerbs):
         self, image: "ImageSource", region: Sequence[float] | None = None
     ) -> CombinedCategories:
         """The classes, best first. `region` is (x0, y0, x1, y1) in pixels of the upright image."""
-        result: CombinedCategories = self._answer(self.question(image, region))
+        result: CombinedCategories = self._answer(self._question(image, region))
         return result
 
     def classify_many(
@@ -90,8 +89,11 @@ class ImageClassifierVerbs(_ImageVerbs):
         """Classify images in order, as they are asked for."""
         return (self.classify(image, region) for image in self._many(images))
 
-    def question(self, item: Any, region: Sequence[float] | None = None) -> Question:
-        opened = self._open(item, region)
+    def questions(self, item: Any) -> Iterable[Question]:
+        return [self._question(item, None)]
+
+    def _question(self, image: "ImageSource", region: Sequence[float] | None) -> Question:
+        opened = self._open(image, region)
         return lambda task: task.classify(opened, region)
 
 
@@ -100,16 +102,13 @@ class DetectorVerbs(_ImageVerbs):
 
     def detect(self, image: "ImageSource") -> CombinedDetections:
         """The objects, best first, with each member's answer."""
-        result: CombinedDetections = self._answer(self.question(image))
+        opened = self._open(image)
+        result: CombinedDetections = self._answer(lambda task: task.detect(opened))
         return result
 
     def detect_many(self, images: Iterable["ImageSource"]) -> Iterator[CombinedDetections]:
         """Detect in images in order, as they are asked for."""
         return (self.detect(image) for image in self._many(images))
-
-    def question(self, item: Any) -> Question:
-        opened = self._open(item)
-        return lambda task: task.detect(opened)
 
 
 def verbs_for(task: Task) -> type[Verbs]:
