@@ -8,6 +8,7 @@ from edgetask.model.metadata import (
     AudioProperties,
     BertTokenizerOptions,
     FileType,
+    RegexTokenizerOptions,
     SentencePieceTokenizerOptions,
 )
 from edgetask.model.model import Model
@@ -18,17 +19,41 @@ _QUANTIZED = ("uint8", "int8", "int16")
 _SHAPE_ONLY = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "QUANTIZE", "DEQUANTIZE", "CAST"}
 _POOLING = {"AVERAGE_POOL_2D", "MAX_POOL_2D", "MEAN", "REDUCE_MAX", "L2_NORMALIZATION", "TANH"}
 _NORM = {"SQRT", "RSQRT"}
+_SMALLEST_EMBEDDING = 16
 
 
 def guess_task(model: Model) -> str | None:
     """The name of the task class that fits, or None."""
     if image_layout(model):
         return _image_task(model)
-    if takes_bert_tokens(model) and _row_task(model) == "Classifier":
-        return "BertNLClassifier"
     if takes_waveform(model) and (row_task := _row_task(model)):
         return f"Audio{row_task}"
+    if takes_bert_tokens(model) or takes_word_row(model) or takes_string(model):
+        return _text_task(model)
     return None
+
+
+def _text_task(model: Model) -> str | None:
+    if takes_token_rows(model) and len(per_token_outputs(model)) == 2:
+        return "BertQuestionAnswerer"
+    if not (row_task := _row_task(model)):
+        return None
+    if row_task == "Embedder" or _is_unlabelled_vector(model):
+        return "TextEmbedder"
+    return "BertNLClassifier" if takes_bert_tokens(model) else "NLClassifier"
+
+
+def _is_unlabelled_vector(model: Model) -> bool:
+    """Whether the one output is long, unbounded, and given no classes by the model's metadata."""
+    if model.metadata is None or len(model.outputs) != 1:
+        return False
+    output, names = model.outputs[0], " ".join(model.names_of(model.outputs[0])).lower()
+    return not (
+        output.size < _SMALLEST_EMBEDDING
+        or model.output_metadata[0].associated_files
+        or score_kind(model, output) == "probabilities"
+        or any(word in names for word in ("prob", "logit", "score", "class"))
+    )
 
 
 def _image_task(model: Model) -> str | None:
@@ -152,6 +177,40 @@ def takes_bert_tokens(model: Model) -> bool:
     return takes_token_rows(model) and (
         len(model.inputs) > 1 or any(isinstance(unit.options, subword) for unit in units)
     )
+
+
+def takes_word_row(model: Model) -> bool:
+    """Whether the one input is a row of ids. Keras takes them as floats, and casts them first."""
+    if len(model.inputs) != 1:
+        return False
+    tensor = model.inputs[0]
+    if not tensor.shape or tensor.shape[:-1] not in ((), (1,)) or 0 <= tensor.signature[-1] < 2:
+        return False
+    readers = {op.name for op in model.graph.operators if tensor.number in op.inputs}
+    return tensor.dtype in ("int32", "int64") or (tensor.dtype == "float32" and "CAST" in readers)
+
+
+def takes_string(model: Model) -> bool:
+    return [(tensor.dtype, tensor.size) for tensor in model.inputs] == [("string", 1)]
+
+
+def regex_options(model: Model) -> RegexTokenizerOptions | None:
+    units = [unit for entry in model.input_metadata for unit in entry.process_units]
+    units += model.graph_metadata.input_process_units
+    return next((u.options for u in units if isinstance(u.options, RegexTokenizerOptions)), None)
+
+
+def per_token_outputs(model: Model) -> list[int]:
+    """The positions of the outputs that hold one number for each token of the input."""
+    lengths = {tensor.signature[-1] for tensor in model.inputs if tensor.signature}
+    return [
+        position
+        for position, output in enumerate(model.outputs)
+        if (output.dtype.startswith("float") or output.dtype in _QUANTIZED)
+        and output.shape[:1] == (1,)
+        and output.signature[2:] in ((), (1,))
+        and not lengths.isdisjoint(output.signature[1:2])
+    ]
 
 
 def holds_scores(model: Model, output: Tensor) -> bool:
