@@ -152,7 +152,7 @@ def test_movie_review_runs_bare_with_its_vocabulary(reference):
         reference / "models/movie_review.tflite",
         reference / "labels/movie_review_vocab.txt",
     )
-    ids = dict(map(str.split, vocab.read_text(encoding="utf-8").splitlines()))
+    ids = dict(line.split(" ") for line in vocab.read_text(encoding="utf-8").strip().split("\n"))
     row = [ids[word] for word in ["<START>", "what", "a", "waste", "of", "my", "time"]] + [0] * 249
     with Model(path) as model:
         expected = Session(model).run([np.array([row]).astype(np.int32)])[0][0]
