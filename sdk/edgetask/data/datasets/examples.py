@@ -76,8 +76,10 @@ def _from_table(
         raise no_columns(str(path), table.headings, modality, named)
     rows, incomplete = [], []
     for number, cells in table.rows:
-        if cells[columns.label] and cells[columns.inputs[0]]:
-            rows.append(([cells[column] for column in columns.inputs], cells[columns.label]))
+        inputs, label = [cells[column] for column in columns.inputs], cells[columns.label]
+        is_sum = number == table.rows[-1][0] and inputs[0].lower() == "total" and label.isdecimal()
+        if inputs[0] and label and not is_sum:
+            rows.append((inputs, label))
         else:
             incomplete.append(number)
     if not rows:
@@ -95,7 +97,7 @@ def _from_table(
 
 def _read_table(path: Path, modality: str | None, named: Sequence[str] | None) -> Table:
     text = _text_of(path)
-    if re.match(r"\s*(\[\s*)?\{", text):
+    if path.suffix.lower() in (".jsonl", ".ndjson") or re.match(r"\s*(\[\s*)?\{", text):
         return read_json_lines(text, str(path))
     table = read_delimited(text, str(path), lambda row: bool(find_columns(row, modality, named)))
     first = "".join(split_lines(text[:10_000].strip())[:1])

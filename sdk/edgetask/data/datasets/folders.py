@@ -35,7 +35,7 @@ def files_under(folder: Path, suffixes: set[str]) -> list[Path]:
 
 def locate(name: str, folders: list[Path]) -> Path:
     """Where `name` is in the first of `folders` that has it, or else would be in the first."""
-    for spelling in dict.fromkeys([name, name.replace("\\", "/")]):
+    for spelling in dict.fromkeys([name, name.replace("\\", "/").replace("\xa0", " ")]):
         for folder in folders:
             if os.path.isfile(folder / spelling):  # noqa: PTH113  (any length is fine)
                 return folder / spelling

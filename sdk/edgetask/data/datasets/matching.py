@@ -8,8 +8,8 @@ from edgetask.errors import InputError
 
 # Pascal VOC's words for four of COCO's classes.
 _SYNONYMS = {"aeroplane": "airplane", "motorbike": "motorcycle", "sofa": "couch", "tvmonitor": "tv"}
-# Spreadsheets and pandas write 1 as 1.0.
-_NUMBER = re.compile(r"(-?[0-9]{1,9})(?:[.,]0+)?")
+# Spreadsheets, pandas and NumPy write 1 as 1.0, 1,0 or 1.0e+00.
+_NUMBER = re.compile(r"[-+]?\d{1,9}([.,]0+)?|-?\d(\.\d+)?[eE]\+0\d")
 
 
 def match_classes(labels: Iterable[str], classes: Sequence[str]) -> dict[str, int]:
@@ -53,7 +53,7 @@ def some(names: Sequence[object], most: int = 5) -> str:
 
 
 def _match_numbers(labels: Sequence[str], count: int) -> dict[str, int]:
-    numbers = {label: int(found[1]) for label in labels if (found := _NUMBER.fullmatch(label))}
+    numbers = {label: number for label in labels if (number := _whole_number(label)) is not None}
     if numbers and min(numbers.values()) == 1 and max(numbers.values()) == count:
         raise InputError(
             f"Expected class numbers from 0 to {count - 1}, got 1 to {count}. Count from 0, use "
@@ -70,8 +70,15 @@ def _positions(classes: Sequence[str], keys: Callable[[str], Iterable[str]]) -> 
     return positions
 
 
+def _whole_number(label: str) -> int | None:
+    value = float(label.replace(",", ".")) if _NUMBER.fullmatch(label.strip()) else 0.5
+    return int(value) if value.is_integer() else None
+
+
 def _fold(name: str) -> str:
-    if number := _NUMBER.fullmatch(name.strip()):
-        return str(int(number[1]))
-    folded = re.sub(r"[\s_]|(?<=[^\W\d])-(?=\w)", "", unicodedata.normalize("NFKC", name))
+    if (number := _whole_number(name)) is not None:
+        return str(number)
+    folded = re.sub(
+        r"[\s_]|(?<=[^\W\d])-(?=\w)|(?<=\w)\.$", "", unicodedata.normalize("NFKC", name)
+    )
     return _SYNONYMS.get(folded.casefold(), folded.casefold())

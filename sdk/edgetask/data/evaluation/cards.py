@@ -2,6 +2,8 @@
 
 import base64
 import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +20,9 @@ _MAX_CHARACTERS = 600
 
 def mistake_card(mistake: Mistake, modality: str) -> Markup:
     caption = [
-        *("Labelled ", tag("b", tag("bdi", mistake.label)), f" ({mistake.label_score:.3f})"),
+        *("Labelled ", _class_name(mistake.label), f" ({mistake.label_score:.3f})"),
         tag("br"),
-        *("Taken for ", tag("b", tag("bdi", mistake.predicted)), f" ({mistake.score:.3f})"),
+        *("Taken for ", _class_name(mistake.predicted), f" ({mistake.score:.3f})"),
     ]
     if modality == "text":
         texts = mistake.input if isinstance(mistake.input, tuple | list) else [mistake.input]
@@ -40,39 +42,45 @@ def image_card(judged: JudgedImage) -> Markup:
         picture = None
     # The card is 4:3, so this is about the same size on the page for any image.
     letters = max(width, height * 4 / 3) / 48
-    boxes = sorted(judged.boxes, key=lambda box: box.verdict != "missed")
     drawing = tag(
         "svg",
         tag("image", href=picture, width=width, height=height) if picture else "",
-        *(_outline(box, letters, width) for box in boxes),
+        *_outlines(judged.boxes, letters, width),
         viewBox=f"0 0 {width} {height}",
         font_size=f"{letters:.3g}",
         role="img",
         aria_label=judged.image.name,
     )
-    counts = ", ".join(f"{judged.total(each)} {each}" for each in ("missed", "false", "found"))
-    caption = tag("figcaption", tag("b", counts), " ", tag("small", judged.image.name))
-    return tag("figure", drawing, caption)
+    lines = []
+    for verdict in ("missed", "false"):
+        if labels := Counter(box.label for box in judged.boxes if box.verdict == verdict):
+            names = [name if n == 1 else f"{name} ({n})" for name, n in labels.most_common()]
+            lines.append(tag("div", tag("b", f"{labels.total()} {verdict}: "), ", ".join(names)))
+    return tag("figure", drawing, tag("figcaption", *lines, tag("small", judged.image.name)))
 
 
 def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def _outline(box: JudgedBox, letters: float, image_width: int) -> Markup:
-    x0, y0, x1, y1 = box.box
-    name = box.label if box.score is None else f"{box.label} {box.score:.2f}"
-    place = {"x": x0, "y": y0, "width": x1 - x0, "height": y1 - y0}
-    at_right = x0 > image_width * 0.8
-    label = tag(
-        "text",
-        clip(name, 30),
-        x=f"{x1 if at_right else x0:.1f}",
-        y=f"{max(y0 - letters / 4, letters):.1f}",
-        text_anchor="end" if at_right else "start",
-    )
-    outline = tag("rect", **{key: f"{value:.1f}" for key, value in place.items()})
-    return tag("g", tag("title", f"{box.verdict}: {name}"), outline, label, class_=box.verdict)
+def _class_name(label: str) -> Markup:
+    return tag("b", tag("bdi", clip(label, 40)), title=label)
+
+
+def _outlines(boxes: Iterable[JudgedBox], letters: float, image_width: int) -> Iterator[Markup]:
+    """A name that would cover another is left to the box's tooltip."""
+    written: list[tuple[float, float, float]] = []
+    for box in sorted(boxes, key=lambda box: box.verdict == "found"):
+        x0, y0, x1, y1 = box.box
+        name = clip(box.label, 30) + ("" if box.score is None else f" {box.score:.2f}")
+        place = {"x": x0, "y": y0, "width": x1 - x0, "height": y1 - y0}
+        parts = [tag("rect", **{key: f"{value:.1f}" for key, value in place.items()})]
+        length = 0.6 * letters * len(name)
+        x, y = max(min(x0, image_width - length), 0), max(y0 - letters / 4, letters)
+        if not any(abs(y - at) < letters and left - length < x < end for left, end, at in written):
+            written.append((x, x + length, y))
+            parts.append(tag("text", name, x=f"{x:.1f}", y=f"{y:.1f}"))
+        yield tag("g", tag("title", f"{box.verdict}: {name}"), *parts, class_=box.verdict)
 
 
 def _thumbnail(source: Any, side: int) -> str | None:

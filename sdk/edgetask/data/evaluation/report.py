@@ -62,7 +62,7 @@ def _classifier_sections(result: ClassifierEvaluation) -> Iterator[Markup]:
     if result.mistakes:
         yield tag("h2", "Worst mistakes")
         wrong = result.count - result.correct
-        note = f"The {len(result.mistakes)} of {wrong:,} where the wrong class led by most."
+        note = f"{len(result.mistakes)} of {wrong:,}, starting where the wrong class led by most."
         yield tag("p", note, class_="faint")
         cards = [mistake_card(mistake, result.modality) for mistake in result.mistakes]
         yield tag("div", *cards, class_="cards")

@@ -138,9 +138,6 @@ class JudgedImage(NamedTuple):
     image: BoxedImage
     boxes: tuple[JudgedBox, ...]
 
-    def total(self, verdict: str) -> int:
-        return sum(box.verdict == verdict for box in self.boxes)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DetectorEvaluation(Evaluation):
