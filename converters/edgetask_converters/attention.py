@@ -58,7 +58,7 @@ def _prepare(network: Network, layer: Layer, heads: int, x: Tensor, *, first_onl
     columns = network.columns(*weights)
     query, key, value = (network.matrix(weight, columns) for weight in weights)
     states = network.scale(x, columns)
-    asking = network.first_row(states) if first_only else states
+    asking = network.row(states, 0) if first_only else states
     scales = query.scales * key.scales * np.float32((x.signature[1] / heads) ** -0.5)
     queries = network.scale(network.product(asking, query, layer.query.bias), scales)
     return _Parts(states, queries, key, value)

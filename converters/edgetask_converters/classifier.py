@@ -6,8 +6,10 @@ from edgetask.errors import ModelError
 from edgetask.model import Tensor
 from edgetask_converters.architectures import ARCHITECTURES, read_model_type
 from edgetask_converters.config import Config
-from edgetask_converters.encoder import Linear
+from edgetask_converters.encoder import Encoder, Linear
+from edgetask_converters.encoder_graph import TextInputs, add_encoder
 from edgetask_converters.network import Network
+from edgetask_converters.text_metadata import HeadFacts
 from edgetask_converters.weights import Weights
 
 _SINGLE, _MULTI, _REGRESSION = (
@@ -26,13 +28,15 @@ class Classifier(NamedTuple):
     labels: tuple[str, ...]
     independent: bool
 
+    def add(self, network: Network, encoder: Encoder, inputs: TextInputs) -> list[Tensor]:
+        pooled = network.linear(add_encoder(network, encoder, inputs, first_only=True), self.pooler)
+        pooled = network.activate(pooled, self.pooler_activation)
+        logits = network.linear(pooled, self.output, exact=True)
+        return [network.apply("LOGISTIC", logits) if self.independent else network.softmax(logits)]
 
-def check_is_classifier(config: Config) -> None:
-    """Other heads have weights of the same names and shapes, so only the class name tells."""
-    expected = f"{ARCHITECTURES[read_model_type(config)].FAMILY}ForSequenceClassification"
-    match config.get("architectures"):
-        case [first, *_] as names if expected not in names:
-            raise _no_head(config, f"is a {first}, not a {expected}")
+    def facts(self) -> HeadFacts:
+        outputs = {"probability": "The score of each class, from 0 to 1."}
+        return HeadFacts("A text classifier", outputs, self.labels)
 
 
 def read_classifier(config: Config, weights: Weights, width: int) -> Classifier:
@@ -51,13 +55,6 @@ def read_classifier(config: Config, weights: Weights, width: int) -> Classifier:
         tuple(names.get(number) or f"LABEL_{number}" for number in range(classes)),
         independent=problem == _MULTI or classes == 1,
     )
-
-
-def add_classifier(network: Network, classifier: Classifier, first_state: Tensor) -> Tensor:
-    pooled = network.linear(first_state, classifier.pooler)
-    pooled = network.activate(pooled, classifier.pooler_activation)
-    logits = network.linear(pooled, classifier.output, exact=True)
-    return network.apply("LOGISTIC", logits) if classifier.independent else network.softmax(logits)
 
 
 def _read_names(config: Config) -> dict[int, str]:

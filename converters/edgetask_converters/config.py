@@ -12,12 +12,16 @@ CONFIG_FILE = "config.json"
 MAX_JSON_BYTES = 64 << 20
 
 
-def read_json_object(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> Any:
     text = read_text(str(path), max_bytes=MAX_JSON_BYTES, error=ModelError)
     try:
-        value = json.loads(text)
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ModelError(f"{path} is not valid JSON ({error}). Mend or copy it again.") from None
+
+
+def read_json_object(path: Path) -> dict[str, Any]:
+    value = read_json(path)
     if not isinstance(value, dict):
         raise ModelError(f"Expected a JSON object in {path}, got a {type(value).__name__}.")
     return value
@@ -32,7 +36,7 @@ class Config:
                 f"Expected a Hugging Face checkpoint, but {name} has no {CONFIG_FILE}. "
                 "Give the folder that save_pretrained() wrote."
             )
-        self.name = name
+        self.folder, self.name = folder, name
         self._values = read_json_object(folder / CONFIG_FILE)
 
     def get(self, key: str, default: object = None) -> object:

@@ -33,11 +33,11 @@ def add_encoder(
     """The last layer's states: of every token, or with less work of the first one only."""
     mask = network.graph.op("CAST", [inputs.mask], inputs.mask.signature, np.float32)
     x = _embed(network, encoder, inputs)
-    penalty = network.apply("MUL", network.apply("SUB", mask, 1.0), _MASKED)
+    penalty = padding_penalty(network, mask)
     for number, layer in enumerate(encoder.layers, 1):
         if first_only and number == len(encoder.layers):
             attended = attend_first(network, layer, encoder.heads, x, penalty)
-            x = network.first_row(x)
+            x = network.row(x, 0)
         else:
             attended = attend(network, layer, encoder.heads, x, penalty)
         x = network.apply("ADD", x, network.linear(attended, layer.mix))
@@ -46,6 +46,11 @@ def add_encoder(
         x = network.apply("ADD", x, network.linear(inner, layer.contract))
         x = network.normalize(x, layer.output_norm, encoder.epsilon)
     return x
+
+
+def padding_penalty(network: Network, mask: Tensor) -> Tensor:
+    """From a float mask: 0 for each token, and a large negative number for padding."""
+    return network.apply("MUL", network.apply("SUB", mask, 1.0), _MASKED)
 
 
 def _embed(network: Network, encoder: Encoder, inputs: TextInputs) -> Tensor:

@@ -11,6 +11,7 @@ from edgetask.extras import require
 from edgetask_converters.checkpoint_tokenizer import TOKENIZER_FILES
 from edgetask_converters.config import CONFIG_FILE, Config
 from edgetask_converters.hub_names import HUB_PREFIX, check_hub_name, is_hub_name
+from edgetask_converters.sentence_modules import describes_modules, is_module_file
 from edgetask_converters.text_metadata import CARD_FILE
 from edgetask_converters.weights import INDEX_FILE, WEIGHTS_FILE, no_safetensors, shard_names
 
@@ -18,7 +19,7 @@ _TIMEOUT_SECONDS = 15
 
 
 def find_checkpoint(
-    source: str | os.PathLike[str], check: Callable[[Config], None]
+    source: str | os.PathLike[str], check: Callable[[Config], object]
 ) -> tuple[Path, Config]:
     """The folder and its config. `check` can refuse a config before any weights are downloaded."""
     if isinstance(source, str) and _is_on_hub(source):
@@ -52,7 +53,7 @@ def _local_folder(name: str) -> Path:
     return folder
 
 
-def _download(name: str, check: Callable[[Config], None]) -> Path:
+def _download(name: str, check: Callable[[Config], object]) -> Path:
     hub = require("huggingface_hub", extra="convert")
     try:
         listing = hub.model_info(name, timeout=_TIMEOUT_SECONDS).siblings or []
@@ -72,11 +73,13 @@ def _download(name: str, check: Callable[[Config], None]) -> Path:
 
     # The folder is named after its commit, which the other files then come from too.
     folder = fetch(CONFIG_FILE, None).parent
+    for file in filter(describes_modules, files):
+        fetch(file, folder.name)
     check(Config(folder, name))
     if WEIGHTS_FILE not in files and INDEX_FILE not in files:
         raise no_safetensors(name, files)
-    for file in (*TOKENIZER_FILES, CARD_FILE):
-        if file in files:
+    for file in files:
+        if file in (*TOKENIZER_FILES, CARD_FILE) or is_module_file(file, WEIGHTS_FILE):
             fetch(file, folder.name)
     # The weights come last, so that a folder with all of them is complete.
     whole = WEIGHTS_FILE in files

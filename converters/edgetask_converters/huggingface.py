@@ -1,4 +1,4 @@
-"""Converts a Hugging Face text classifier to a .tflite file."""
+"""Converts a Hugging Face text model to a .tflite file."""
 
 import os
 from pathlib import Path
@@ -8,12 +8,12 @@ from edgetask.errors import InputError, ModelError
 from edgetask.text.tokenizers import SentencePieceTokenizer, WordPieceTokenizer
 from edgetask_converters.architectures import read_encoder, read_model_type
 from edgetask_converters.checkpoint_tokenizer import CheckpointTokenizer, read_tokenizer
-from edgetask_converters.classifier import add_classifier, check_is_classifier, read_classifier
 from edgetask_converters.encoder import Encoder
-from edgetask_converters.encoder_graph import add_encoder, add_inputs
+from edgetask_converters.encoder_graph import add_inputs
+from edgetask_converters.heads import check_head, read_head
 from edgetask_converters.hub import find_checkpoint
 from edgetask_converters.network import Network
-from edgetask_converters.text_metadata import OUTPUT_NAME, describe_classifier, read_licence
+from edgetask_converters.text_metadata import describe_model, read_licence
 from edgetask_converters.weights import Weights
 
 # [CLS], one token and [SEP].
@@ -27,8 +27,9 @@ def from_huggingface(
     precision: Literal["int8", "float32"] = "int8",
     length: int | None = None,
 ) -> Path:
-    """Convert a BERT, DistilBERT or ALBERT sequence classifier, and return the path `output`.
+    """Convert a BERT, DistilBERT or ALBERT model, and return the path `output`.
 
+    It may be a sequence classifier, a question answerer or a sentence-transformers model.
     `name_or_folder` is OWNER/NAME on the Hugging Face Hub, or a folder with safetensors weights.
     The model takes texts of any length up to the checkpoint's limit, unless `length` fixes the
     number of tokens. `output` is replaced only once the new file is whole.
@@ -40,11 +41,13 @@ def from_huggingface(
             f"Expected length to be a whole number of tokens, at least {_MIN_LENGTH}, got "
             f"{length!r}. Leave it out for a model that takes any length."
         )
-    folder, config = find_checkpoint(name_or_folder, check_is_classifier)
+    folder, config = find_checkpoint(name_or_folder, check_head)
+    modules = check_head(config)
     weights = Weights(folder, config.name)
     encoder = read_encoder(config, weights)
-    classifier = read_classifier(config, weights, encoder.width)
+    head = read_head(config, modules, weights, encoder.width)
     tokenizer = read_tokenizer(folder, read_model_type(config))
+    tokenizer = modules.adjust(tokenizer) if modules else tokenizer
     _check_vocabulary(tokenizer, encoder, config.name)
     if length is not None and length > encoder.max_length:
         raise InputError(
@@ -54,17 +57,16 @@ def from_huggingface(
 
     network = Network(int8=precision == "int8")
     inputs = add_inputs(network, length)
-    first_state = add_encoder(network, encoder, inputs, first_only=True)
-    scores = add_classifier(network, classifier, first_state)
-    network.graph.output(scores, OUTPUT_NAME)
-    network.graph.signature(inputs._asdict(), {OUTPUT_NAME: scores})
+    facts = head.facts()
+    outputs = dict(zip(facts.outputs, head.add(network, encoder, inputs), strict=True))
+    for name, tensor in outputs.items():
+        network.graph.output(tensor, name)
+    network.graph.signature(inputs._asdict(), outputs)
 
     # A local folder goes by its own name: the rest of its path is nobody else's business.
     title = folder.resolve().name if Path(config.name).expanduser() == folder else config.name
     max_length = length or min(encoder.max_length, tokenizer.max_length or encoder.max_length)
-    metadata, files = describe_classifier(
-        title, read_licence(folder), tokenizer, max_length, classifier.labels
-    )
+    metadata, files = describe_model(title, read_licence(folder), tokenizer, max_length, facts)
     network.graph.save(output, metadata, files)
     return Path(output)
 

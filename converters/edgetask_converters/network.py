@@ -51,9 +51,9 @@ class Network:
         shape = [x.signature[axis] for axis in order]
         return self.graph.op("TRANSPOSE", [x, self.graph.constant(order)], shape)
 
-    def first_row(self, x: Tensor) -> Tensor:
+    def row(self, x: Tensor, number: int) -> Tensor:
         shape = (1, x.signature[1])
-        corners = [self.graph.constant((0, 0)), self.graph.constant(shape)]
+        corners = [self.graph.constant((number, 0)), self.graph.constant(shape)]
         return self.graph.op("SLICE", [x, *corners], shape)
 
     def softmax(self, x: Tensor) -> Tensor:

@@ -1,15 +1,15 @@
 """The standard metadata and packed files of a converted text model."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from edgetask.model import metadata as schema
 from edgetask.text.notes import NOTES_FILE, TextNotes
 from edgetask_converters.checkpoint_tokenizer import CheckpointTokenizer
 
 CARD_FILE = "README.md"
-OUTPUT_NAME = "probability"
 
 _LABELS_FILE = "labels.txt"
 _CARD_BYTES = 1 << 20
@@ -21,41 +21,44 @@ _INPUTS = {
 }
 
 
-def describe_classifier(
+class HeadFacts(NamedTuple):
+    """`outputs` has the name and description of each; `labels` are the classes of the first."""
+
+    kind: str
+    outputs: dict[str, str]
+    labels: tuple[str, ...] = ()
+
+
+def describe_model(
     name: str,
     licence: str | None,
     tokenizer: CheckpointTokenizer,
     max_length: int,
-    labels: Sequence[str],
+    head: HeadFacts,
 ) -> tuple[schema.ModelMetadata, dict[str, bytes]]:
     """The metadata, and the files to pack with it."""
-    output = schema.TensorMetadata(
-        OUTPUT_NAME,
-        "The score of each class, from 0 to 1.",
-        content=_FEATURE,
-        stats=schema.Stats(max=(1.0,), min=(0.0,)),
-        associated_files=(
-            schema.AssociatedFile(_LABELS_FILE, type=schema.FileType.TENSOR_AXIS_LABELS),
-        ),
-    )
+    files = {tokenizer.file_name: tokenizer.data}
+    outputs = [schema.TensorMetadata(*named, content=_FEATURE) for named in head.outputs.items()]
+    if head.labels:
+        files[_LABELS_FILE] = "".join(f"{label}\n" for label in head.labels).encode()
+        entry = schema.AssociatedFile(_LABELS_FILE, type=schema.FileType.TENSOR_AXIS_LABELS)
+        stats = schema.Stats(max=(1.0,), min=(0.0,))
+        outputs[0] = replace(outputs[0], stats=stats, associated_files=(entry,))
+    files[NOTES_FILE] = TextNotes(tokenizer.settings, max_length).to_bytes()
     graph = schema.SubGraphMetadata(
         input_tensor_metadata=tuple(
             schema.TensorMetadata(*named, content=_FEATURE) for named in _INPUTS.items()
         ),
-        output_tensor_metadata=(output,),
+        output_tensor_metadata=tuple(outputs),
         input_process_units=(_tokenizer_unit(tokenizer),),
     )
     metadata = schema.ModelMetadata(
         name=name,
-        description="A text classifier, converted from a Hugging Face checkpoint by edgetask.",
+        description=f"{head.kind}, converted from a Hugging Face checkpoint by edgetask.",
         subgraph_metadata=(graph,),
         license=licence,
     )
-    return metadata, {
-        tokenizer.file_name: tokenizer.data,
-        _LABELS_FILE: "".join(f"{label}\n" for label in labels).encode(),
-        NOTES_FILE: TextNotes(tokenizer.settings, max_length).to_bytes(),
-    }
+    return metadata, files
 
 
 def read_licence(folder: Path) -> str | None:

@@ -27,10 +27,13 @@ def token_samples(lengths=(2, POSITIONS, 7, 1, 13, HEADS)):
     ]
 
 
-def expected_logits(folder, ids, segments):
+def expected_states(folder, ids, segments):
+    """The last layer's, one row a token."""
     config = json.loads((folder / "config.json").read_text())
     weights = {k: v.astype(np.float64) for k, v in load_file(folder / "model.safetensors").items()}
     model_type = config["model_type"]
+    # A checkpoint without a head has no prefix.
+    weights |= {f"{model_type}.{name}": values for name, values in weights.items()}
     activate = ACTIVATIONS[config.get("hidden_act") or config["activation"]]
 
     def linear(x, name):
@@ -55,9 +58,19 @@ def expected_logits(folder, ids, segments):
         heads = [softmax(q @ k.T / np.sqrt(q.shape[1]), axis=1) @ v for q, k, v in by_head]
         x = norm(x + linear(np.hstack(heads), mix), first_norm)
         x = norm(x + linear(activate(linear(x, expand)), contract), second_norm)
-    pooled = linear(x[0], POOLERS[model_type])
+    return x
+
+
+def expected_logits(folder, ids, segments):
+    model_type = json.loads((folder / "config.json").read_text())["model_type"]
+    pooled = apply_linear(folder, POOLERS[model_type], expected_states(folder, ids, segments)[0])
     pooled = np.maximum(pooled, 0) if model_type == "distilbert" else np.tanh(pooled)
-    return linear(pooled, "classifier")
+    return apply_linear(folder, "classifier", pooled)
+
+
+def apply_linear(folder, name, x):
+    weights = load_file(folder / "model.safetensors")
+    return x @ weights[f"{name}.weight"].T + weights.get(f"{name}.bias", 0)
 
 
 def converted_scores(path, samples, pad_to=0):

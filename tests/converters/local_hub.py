@@ -31,7 +31,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not folder.is_dir():
             self._answer(404, error="RepoNotFound")
         elif file is None:
-            files = [{"rfilename": path.name} for path in folder.iterdir()]
+            files = [{"rfilename": str(path.relative_to(folder))} for path in folder.rglob("*.*")]
             self._answer(200, json.dumps({"id": name, "sha": COMMIT, "siblings": files}).encode())
         elif self.server.gated:
             self._answer(403, error="GatedRepo")

@@ -1,4 +1,4 @@
-"""edgetask convert: a Hugging Face text classifier to a .tflite file."""
+"""edgetask convert: a Hugging Face text model to a .tflite file."""
 
 from pathlib import Path
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 import click
 
 
-@click.command("convert", short_help="Convert a Hugging Face text classifier to .tflite.")
+@click.command("convert", short_help="Convert a Hugging Face text model to .tflite.")
 @click.argument("checkpoint")
 @click.option(
     "-o",
@@ -30,8 +30,9 @@ import click
 def command(
     checkpoint: str, output: Path | None, precision: Literal["int8", "float32"], length: int | None
 ) -> None:
-    """Convert a BERT, DistilBERT or ALBERT sequence classifier to a .tflite file.
+    """Convert a BERT, DistilBERT or ALBERT model to a .tflite file.
 
+    It may be a sequence classifier, a question answerer or a sentence-transformers model.
     CHECKPOINT is OWNER/NAME on the Hugging Face Hub, or a folder with safetensors weights.
     The path of the new file is printed.
 
