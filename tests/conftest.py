@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.runtime.stand_in"]
+
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

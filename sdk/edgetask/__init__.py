@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from edgetask.results.pose import Keypoint as Keypoint
     from edgetask.results.pose import Pose as Pose
     from edgetask.results.segmentation import Segmentation as Segmentation
+    from edgetask.runtime.edgetpu import list_edge_tpus as list_edge_tpus
     from edgetask.scoring.embedding import cosine_similarity as cosine_similarity
     from edgetask.text.bert_classifier import BertNLClassifier as BertNLClassifier
     from edgetask.text.embedder import TextEmbedder as TextEmbedder
@@ -64,6 +65,7 @@ _HOMES = {
     "TextEmbedder": "text.embedder",
     "cosine_similarity": "scoring.embedding",
     "draw": "media.drawing",
+    "list_edge_tpus": "runtime.edgetpu",
     "load": "loading",
 }
 

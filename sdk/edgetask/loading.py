@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from edgetask.ensemble.manifest import SavedMember
     from edgetask.media import PixelFormat
     from edgetask.model.labels import LabelSource
-    from edgetask.runtime import RuntimeName
+    from edgetask.runtime import DelegateOption, RuntimeName
     from edgetask.text.vocabulary import VocabSource
     from edgetask.vision.image_input import PerChannel, Resize
 
@@ -43,6 +43,8 @@ class Options(TypedDict, total=False):
     """The keywords of all tasks."""
 
     threads: int | None
+    delegate: "DelegateOption"
+    fallback: ModelSource | None
     runtime: "RuntimeName | None"
     sha256: str | None
     mmap: bool
@@ -68,6 +70,7 @@ class Options(TypedDict, total=False):
     iou_threshold: float | None
     sample_rate: int | None
     overlap: float
+    window: float | None
 
 
 def load(
@@ -88,7 +91,7 @@ def load(
 
 
 def is_manifest(path: str | os.PathLike[str]) -> bool:
-    """Whether this is a file that starts like a JSON object, in any encoding."""
+    """Whether this is a file that is named as JSON, or starts like it in any encoding."""
     path = os.path.expanduser(path)  # noqa: PTH111
     # Reading from a pipe would take the start of a model away.
     if not os.path.isfile(path):  # noqa: PTH113
@@ -96,7 +99,9 @@ def is_manifest(path: str | os.PathLike[str]) -> bool:
     with Path(path).open("rb") as file:
         start = file.read(256)
     opening = start.translate(None, b"\0\xef\xbb\xbf\xfe\xff \t\r\n")
-    return start[4:8] != IDENTIFIER and opening.startswith(b"{") and start[8:10] != b'{"'
+    is_safetensors = start[8:10] == b'{"'  # It starts with a length, which may read as "{".
+    like_json = path.lower().endswith(".json") or (opening.startswith(b"{") and not is_safetensors)
+    return like_json and start[4:8] != IDENTIFIER
 
 
 def task_class(name: str) -> type[Task]:

@@ -3,16 +3,20 @@
 import copy
 import functools
 import os
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
 from typing import Any, ClassVar, Literal, Self
 
+from edgetask.errors import DeviceError
 from edgetask.model import Model, ModelSource
 from edgetask.options import check_count, check_flag
-from edgetask.runtime import RuntimeName, Session
+from edgetask.runtime import DelegateOption, RuntimeName, Session
+from edgetask.unpickling import restore_task
 
 MAX_THREADS = 256
-_FILE_OPTIONS = ("labels", "vocab")
+_FILE_OPTIONS = ("labels", "vocab", "fallback")
 
 
 class Task:
@@ -23,6 +27,8 @@ class Task:
 
     modality: ClassVar[Literal["text", "image", "audio"]]
     _options: dict[str, Any]
+    # Set on an unpickled task, whose loaded model other tasks in this process use too.
+    _shares_model = False
 
     def __new__(cls, model: object = None, *args: Any, **options: Any) -> Self:
         task = super().__new__(cls)
@@ -34,6 +40,8 @@ class Task:
         model: ModelSource | Model,
         *,
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
@@ -41,13 +49,31 @@ class Task:
     ) -> None:
         threads = check_count("threads", threads, most=MAX_THREADS)
         max_memory = check_count("max_memory (bytes)", max_memory)
+        mapped = check_flag("mmap", mmap) is not False
         if not isinstance(model, Model):
-            model = Model(model, sha256=sha256, mmap=check_flag("mmap", mmap) is not False)
-        self._model = model
-        self._new_session = functools.partial(
-            Session, model, runtime=runtime, max_memory=max_memory, finite_inputs=True
+            model = Model(model, sha256=sha256, mmap=mapped)
+        # Opened now, so that a broken one is not first noticed on the day that it is needed.
+        spare = None if fallback is None else Model(fallback, mmap=mapped)
+        session = functools.partial(
+            Session, runtime=runtime, max_memory=max_memory, finite_inputs=True
         )
-        self._session = self._new_session(threads=threads)
+        self._given_model = self._model = model
+        self._new_session: Callable[..., Session] = functools.partial(
+            session, model, delegate=delegate
+        )
+        try:
+            self._session = self._new_session(threads=threads)
+        except DeviceError as error:
+            if spare is None:
+                raise
+            self._model, self._new_session = (
+                spare,
+                functools.partial(session, spare, delegate="cpu"),
+            )
+            self._session = self._new_session(threads=threads)
+            warnings.warn(f"Running {spare.name} on the CPU instead. {error}", stacklevel=3)
+        if spare is not None and spare is not self._model:
+            spare.close()
 
     def _use_threads(self, threads: int) -> None:
         """Run on so many threads from now on. A call under way ends on the old session."""
@@ -64,14 +90,23 @@ class Task:
     def runtime(self) -> str:
         return self._session.backend.name
 
+    @property
+    def delegate(self) -> str:
+        """Where the model runs: "cpu", also after a fallback, or the delegate's name."""
+        return self._session.delegate
+
     def describe(self) -> dict[str, Any]:
         """How this task prepares its input and reads its output, as plain data for people."""
         return {}
 
     def close(self) -> None:
         """Free the model, after any running call. Closing twice is fine; later calls raise."""
+        if self._shares_model:
+            self._session = self._session.closed_copy()
+            return
         self._session.close()
         self._model.close()
+        self._given_model.close()
 
     def __enter__(self) -> Self:
         return self
@@ -86,16 +121,11 @@ class Task:
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._session.check_open()
-        file = self._model.file
+        file = self._given_model.file
         file.check_unchanged()
-        if (path := file.current_path()) is None:
-            return _restore, (type(self), b"".join(file.chunks()), self._options)
+        source = file.current_path() or b"".join(file.chunks())
         # The pin keeps a worker from silently loading another model by the same name.
-        return _restore, (type(self), path, {**self._options, "sha256": file.sha256()})
-
-
-def _restore(kind: type[Task], model: ModelSource, options: dict[str, Any]) -> Task:
-    return kind(model, **options)
+        return restore_task, (type(self), source, {**self._options, "sha256": file.sha256()})
 
 
 def _portable(name: str, value: object) -> object:

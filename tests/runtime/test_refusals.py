@@ -36,12 +36,14 @@ def one_operator(name, shape=(1, 4), custom=False, version=1):
 )
 def test_custom_operators(name, cause):
     with pytest.raises(ModelError, match=cause):
-        Session(one_operator(name, custom=True))
+        Session(one_operator(name, custom=True), delegate="cpu")
 
 
 def test_a_real_edge_tpu_model(reference):
     with pytest.raises(ModelError, match="compiled for a Coral Edge TPU"):
-        Session(Model(reference / "models/mobilenet_v1_0.25_128_quant_edgetpu.tflite"))
+        Session(
+            Model(reference / "models/mobilenet_v1_0.25_128_quant_edgetpu.tflite"), delegate="cpu"
+        )
 
 
 def test_a_version_that_is_too_new():

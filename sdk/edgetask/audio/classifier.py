@@ -14,7 +14,7 @@ from edgetask.model.labels import LabelSource
 from edgetask.model.purpose import guess_task, wrong_kind
 from edgetask.results.audio import AudioWindow, AudioWindows
 from edgetask.results.categories import Categories
-from edgetask.runtime import RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.head import ClassifierHead
 
 
@@ -42,13 +42,22 @@ class AudioClassifier(AudioTask):
         window: float | None = None,
         overlap: float = DEFAULT_OVERLAP,
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
         super().__init__(
-            model, threads=threads, runtime=runtime, sha256=sha256, mmap=mmap, max_memory=max_memory
+            model,
+            threads=threads,
+            delegate=delegate,
+            fallback=fallback,
+            runtime=runtime,
+            sha256=sha256,
+            mmap=mmap,
+            max_memory=max_memory,
         )
         check_takes_sound(self._model, "AudioClassifier")
         # Labels or a head are the caller's word that an output which looks otherwise is scores.

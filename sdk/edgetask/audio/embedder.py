@@ -10,7 +10,7 @@ from edgetask.audio.audio_input import AudioInput, check_takes_sound
 from edgetask.audio.audio_task import DEFAULT_OVERLAP, AudioTask, check_clips
 from edgetask.media.sound import SoundSource, Window, read_clip, read_stream
 from edgetask.model import Model, ModelSource
-from edgetask.runtime import RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.embedding import EmbeddingHead
 
 
@@ -26,13 +26,22 @@ class AudioEmbedder(AudioTask):
         window: float | None = None,
         overlap: float = DEFAULT_OVERLAP,
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
         super().__init__(
-            model, threads=threads, runtime=runtime, sha256=sha256, mmap=mmap, max_memory=max_memory
+            model,
+            threads=threads,
+            delegate=delegate,
+            fallback=fallback,
+            runtime=runtime,
+            sha256=sha256,
+            mmap=mmap,
+            max_memory=max_memory,
         )
         check_takes_sound(self._model, "AudioEmbedder")
         self._head = EmbeddingHead.from_model(self._model, "AudioEmbedder", head)

@@ -26,6 +26,13 @@ def _numbers(value: str) -> list[float]:
         raise click.BadParameter(f"expected a number, or R,G,B, got {value!r}") from None
 
 
+def _setting(value: str) -> tuple[str, str]:
+    key, equals, setting = value.partition("=")
+    if not (key and equals):
+        raise click.BadParameter(f"expected KEY=VALUE, got {value!r}")
+    return key, setting
+
+
 mean_option = click.option(
     "--mean", type=_numbers, metavar="X", help="Images: subtracted from pixels (X or R,G,B)."
 )
@@ -71,6 +78,20 @@ _OPTIONS = [
     click.option(
         "--overlap", type=float, metavar="X", help="Sound: the share that windows have in common."
     ),
+    click.option(
+        "--window", type=float, metavar="SECONDS", help="Sound: for a model that takes any length."
+    ),
+    click.option(
+        "--delegate", metavar="NAME", help="auto (default), cpu, edgetpu[:usb:1] or a library."
+    ),
+    click.option(
+        "--delegate-option",
+        type=_setting,
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="An option of the delegate (repeat).",
+    ),
+    click.option("--fallback", metavar="FILE", help="A CPU model for when the delegate fails."),
     click.option("--threads", type=_COUNT, metavar="N", help="Default: the cores, at most 4."),
     click.option(
         "--runtime", type=click.Choice(["litert", "tflite-runtime"]), help="Default: either."
@@ -94,6 +115,8 @@ def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:
     options = {name: value for name, value in flags.items() if value is not None and value != ()}
     if options.get("head", "").isdecimal():
         options["head"] = int(options["head"])
+    if settings := options.pop("delegate_option", None):
+        options["delegate"] = options.get("delegate", "auto"), dict(settings)
     return options
 
 

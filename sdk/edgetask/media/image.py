@@ -1,6 +1,7 @@
 """Whatever the caller has, opened once and prepared for any number of models."""
 
 import io
+import math
 import os
 import threading
 from collections.abc import Iterable, Sequence
@@ -36,6 +37,9 @@ ImageSource: TypeAlias = Union[
 ]
 
 _LONGEST_PATH = 4095
+
+# Up to here a reduced decode saves little, and a whole one gives the same answer as the array.
+_SMALL_PIXELS = 500_000
 
 
 class OpenedImage:
@@ -151,6 +155,8 @@ def prepare(
 
 def _reduction(placement: Placement) -> int:
     """The most that a JPEG can shrink as it is decoded without being enlarged afterwards."""
+    if math.prod(placement.source_size) <= _SMALL_PIXELS:
+        return 1
     (x0, y0, x1, y1), (left, top, right, bottom) = placement.region, placement.content
     spare = min((x1 - x0) / (right - left), (y1 - y0) / (bottom - top))
     return next((reduction for reduction in (8, 4, 2) if reduction <= spare), 1)

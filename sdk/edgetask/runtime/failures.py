@@ -2,20 +2,14 @@
 
 import re
 
-from edgetask.errors import ModelError
+from edgetask.errors import DeviceError, ModelError
 from edgetask.model import Model
-from edgetask.model.operators import EDGE_TPU_OP
 from edgetask.runtime.backends import Backend
 
 
 def check_operators(model: Model) -> None:
-    """Refuse the operators that no CPU runtime has, which would only fail late and obscurely."""
+    """Refuse TensorFlow's own operators, which would only fail late and obscurely."""
     custom = {op.name for graph in model.contents.graphs for op in graph.operators if op.custom}
-    if EDGE_TPU_OP in custom:
-        raise ModelError(
-            f"{model.name} is compiled for a Coral Edge TPU and cannot run on the CPU. "
-            "Use the model that it was compiled from, usually named without _edgetpu."
-        )
     if flex := sorted(name.removeprefix("Flex") for name in custom if name.startswith("Flex")):
         raise ModelError(
             f"{model.name} uses TensorFlow (Flex) operators that only full TensorFlow can run: "
@@ -51,6 +45,13 @@ def run_failure(error: Exception, model: Model, backend: Backend) -> ModelError:
     return ModelError(
         f"{model.name} failed while running on {backend.name}: {_one_line(error)} The file may "
         "be damaged, or the input may be of a size or range that it was not made for."
+    )
+
+
+def delegate_failure(error: Exception, model: Model, delegate: str) -> DeviceError:
+    return DeviceError(
+        f"The delegate {delegate} failed on {model.name}: {_one_line(error)} Check the device's "
+        "connection and power supply; the next call will open it again."
     )
 
 

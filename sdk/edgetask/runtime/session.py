@@ -1,5 +1,6 @@
 """One loaded model that threads and forked processes can use safely."""
 
+import copy
 import ctypes
 import os
 import threading
@@ -14,8 +15,10 @@ from edgetask.errors import EdgeTaskError, InputError
 from edgetask.model import Model, Tensor
 from edgetask.runtime.backends import find_backend
 from edgetask.runtime.banner import without_banner
-from edgetask.runtime.failures import check_operators, load_failure, run_failure
+from edgetask.runtime.delegate_names import DelegateOption, choose_delegate
+from edgetask.runtime.failures import check_operators, delegate_failure, load_failure, run_failure
 from edgetask.runtime.memory import DEFAULT_MAX_MEMORY, check_memory
+from edgetask.runtime.pages import release_mapped_pages
 
 _sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
 
@@ -39,6 +42,7 @@ class Session:
         model: Model,
         *,
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
         runtime: str | None = None,
         max_memory: int | None = None,
         finite_inputs: bool = False,
@@ -51,7 +55,10 @@ class Session:
         self._closed = False
         self._interpreter: Any = None
         self._shapes: list[tuple[int, ...]] | None = None
-        check_operators(model)
+        self._delegate = choose_delegate(delegate, model)
+        self.delegate = self._delegate.name if self._delegate else "cpu"
+        if self._delegate is None or self._delegate.library is None:
+            check_operators(model)
         check_memory(model, DEFAULT_MAX_MEMORY if max_memory is None else max_memory)
         if not self.backend.verifies_models:
             model.check_structure()
@@ -73,6 +80,8 @@ class Session:
             except (RuntimeError, ValueError, MemoryError, SystemError) as error:
                 # A failed call can leave the interpreter half prepared.
                 self._interpreter = None
+                if self._delegate:
+                    raise delegate_failure(error, self.model, self.delegate) from None
                 raise run_failure(error, self.model, self.backend) from None
             # Weights that were overwritten during the call give wrong answers, not errors.
             self.model.file.check_unchanged()
@@ -87,6 +96,13 @@ class Session:
         with self._lock:
             self._closed = True
             self._interpreter = None
+
+    def closed_copy(self) -> "Session":
+        """What a task keeps on closing, when others go on using this session."""
+        closed = copy.copy(self)
+        closed._lock = threading.Lock()
+        closed.close()
+        return closed
 
     def _invoke(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         # Only copying calls are used: a view into the interpreter would break the next call.
@@ -106,13 +122,26 @@ class Session:
     def _load(self) -> tuple[Tensor, ...]:
         content = self.model.file.for_runtime()
         source = {"model_path" if isinstance(content, str) else "model_content": content}
+        delegates = []
+        if self._delegate:
+            from edgetask.runtime.delegates import load_delegate, warn_if_idle
+
+            delegates.append(load_delegate(self._delegate, self.model, self.backend))
         try:
-            interpreter = self.backend.module.Interpreter(**source, num_threads=self.threads)
+            interpreter = self.backend.module.Interpreter(
+                **source, num_threads=self.threads, experimental_delegates=delegates
+            )
+            if self._delegate and self._delegate.library:
+                warn_if_idle(interpreter, self._delegate, self.model)
             with without_banner():
                 interpreter.allocate_tensors()
             shapes = [tuple(map(int, each["shape"])) for each in interpreter.get_output_details()]
         except Exception as error:  # the bindings raise many kinds on a damaged model
+            if self._delegate:
+                raise delegate_failure(error, self.model, self.delegate) from None
             raise load_failure(error, self.model, self.backend) from None
+        if isinstance(content, str):
+            release_mapped_pages(content)
         self._shapes = [tensor.shape for tensor in self.inputs]
         self._interpreter = interpreter
         return tuple(
@@ -121,8 +150,9 @@ class Session:
         )
 
     def _recover_from_fork(self) -> None:
-        """The child has none of the parent's threads: neither a caller nor XNNPACK's workers."""
-        if self._interpreter is not None and (self.threads > 1 or self._lock.locked()):
+        """The child has none of the parent's threads: no caller, and no workers of the runtime."""
+        needs_them = self.threads > 1 or self._delegate or self._lock.locked()
+        if self._interpreter is not None and needs_them:
             # Even destroying it would wait for those workers, so it is leaked on purpose.
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._interpreter))
             self._interpreter = None

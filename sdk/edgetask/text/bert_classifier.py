@@ -8,7 +8,7 @@ from edgetask.model import Model, ModelSource
 from edgetask.model.labels import LabelSource
 from edgetask.options import check_many
 from edgetask.results.categories import TextCategories
-from edgetask.runtime import RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.head import ClassifierHead
 from edgetask.task import Task
 from edgetask.text.bert_input import BertInput
@@ -40,13 +40,22 @@ class BertNLClassifier(Task):
         allow: Iterable[str] | None = None,
         deny: Iterable[str] | None = None,
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
         super().__init__(
-            model, threads=threads, runtime=runtime, sha256=sha256, mmap=mmap, max_memory=max_memory
+            model,
+            threads=threads,
+            delegate=delegate,
+            fallback=fallback,
+            runtime=runtime,
+            sha256=sha256,
+            mmap=mmap,
+            max_memory=max_memory,
         )
         self._input = BertInput.from_model(
             self._model, "BertNLClassifier", vocab=vocab, lowercase=lowercase, max_length=max_length

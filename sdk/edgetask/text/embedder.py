@@ -11,7 +11,7 @@ from edgetask.errors import InputError
 from edgetask.model import Model, ModelSource
 from edgetask.model.purpose import takes_bert_tokens, takes_word_row
 from edgetask.options import check_many
-from edgetask.runtime import RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.embedding import EmbeddingHead
 from edgetask.task import Task
 from edgetask.text.bert_input import BertInput
@@ -34,13 +34,22 @@ class TextEmbedder(Task):
         max_length: int | None = None,
         head: str | int | None = None,
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
         super().__init__(
-            model, threads=threads, runtime=runtime, sha256=sha256, mmap=mmap, max_memory=max_memory
+            model,
+            threads=threads,
+            delegate=delegate,
+            fallback=fallback,
+            runtime=runtime,
+            sha256=sha256,
+            mmap=mmap,
+            max_memory=max_memory,
         )
         self._input = embedder_input(
             self._model,

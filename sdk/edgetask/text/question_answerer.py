@@ -11,7 +11,7 @@ from edgetask.errors import InputError
 from edgetask.model import Model, ModelSource
 from edgetask.options import check_count, check_many
 from edgetask.results.answers import Answers
-from edgetask.runtime import RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.task import Task
 from edgetask.text.bert_input import BertInput, check_text
 from edgetask.text.span_head import SpanHead
@@ -40,13 +40,22 @@ class BertQuestionAnswerer(Task):
         lowercase: bool | None = None,
         max_length: int | None = None,
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
         super().__init__(
-            model, threads=threads, runtime=runtime, sha256=sha256, mmap=mmap, max_memory=max_memory
+            model,
+            threads=threads,
+            delegate=delegate,
+            fallback=fallback,
+            runtime=runtime,
+            sha256=sha256,
+            mmap=mmap,
+            max_memory=max_memory,
         )
         task = "BertQuestionAnswerer"
         self._head = SpanHead.from_model(self._model, task)

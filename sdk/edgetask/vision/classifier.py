@@ -9,8 +9,9 @@ from edgetask.model.labels import LabelSource
 from edgetask.model.purpose import guess_task, wrong_kind
 from edgetask.model.ultralytics import read_export_notes
 from edgetask.results.categories import Categories
-from edgetask.runtime import RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.head import ClassifierHead
+from edgetask.scoring.names import label_files
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
 
@@ -40,24 +41,35 @@ class ImageClassifier(ImageTask):
         antialias: bool = False,
         pixel_format: PixelFormat = "rgb",
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
         super().__init__(
-            model, threads=threads, runtime=runtime, sha256=sha256, mmap=mmap, max_memory=max_memory
+            model,
+            threads=threads,
+            delegate=delegate,
+            fallback=fallback,
+            runtime=runtime,
+            sha256=sha256,
+            mmap=mmap,
+            max_memory=max_memory,
         )
         # Labels or a head are the caller's word that an output which looks otherwise is scores.
         if labels is None and head is None and guess_task(self._model) != "ImageClassifier":
             needed = "an image in and one score a class out (pass labels= if that is so)"
             raise wrong_kind(self._model, "ImageClassifier", needed)
         yolo = read_export_notes(self._model)
+        if labels is None and yolo and not any(map(label_files, self._model.output_metadata)):
+            labels = yolo["names"]
         self._head = ClassifierHead.from_model(
             self._model,
             "ImageClassifier",
             head=head,
-            labels=yolo["names"] if yolo and labels is None else labels,
+            labels=labels,
             locale=locale,
             multi_label=multi_label,
             top_k=top_k,

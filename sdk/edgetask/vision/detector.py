@@ -8,7 +8,7 @@ from edgetask.media import ImageSource, PixelFormat
 from edgetask.model import Model, ModelSource
 from edgetask.model.labels import LabelSource
 from edgetask.results.detections import Detections
-from edgetask.runtime import RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.vision.detection.decoder import Decoder
 from edgetask.vision.image_input import PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
@@ -43,13 +43,22 @@ class ObjectDetector(ImageTask):
         antialias: bool = False,
         pixel_format: PixelFormat = "rgb",
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
         super().__init__(
-            model, threads=threads, runtime=runtime, sha256=sha256, mmap=mmap, max_memory=max_memory
+            model,
+            threads=threads,
+            delegate=delegate,
+            fallback=fallback,
+            runtime=runtime,
+            sha256=sha256,
+            mmap=mmap,
+            max_memory=max_memory,
         )
         self._decoder = Decoder.from_model(
             self._model,

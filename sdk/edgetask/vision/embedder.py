@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edgetask.media import ImageSource, PixelFormat
 from edgetask.model import Model, ModelSource
-from edgetask.runtime import RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.embedding import EmbeddingHead
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
@@ -28,13 +28,22 @@ class ImageEmbedder(ImageTask):
         antialias: bool = False,
         pixel_format: PixelFormat = "rgb",
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
         super().__init__(
-            model, threads=threads, runtime=runtime, sha256=sha256, mmap=mmap, max_memory=max_memory
+            model,
+            threads=threads,
+            delegate=delegate,
+            fallback=fallback,
+            runtime=runtime,
+            sha256=sha256,
+            mmap=mmap,
+            max_memory=max_memory,
         )
         self._head = EmbeddingHead.from_model(self._model, "ImageEmbedder", head)
         self._set_up_input(

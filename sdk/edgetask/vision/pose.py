@@ -11,7 +11,7 @@ from edgetask.media import ImageSource, PixelFormat, Placement
 from edgetask.model import Model, ModelSource
 from edgetask.model.purpose import wrong_kind
 from edgetask.results.pose import Pose
-from edgetask.runtime import RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.head import check_finite
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
@@ -41,13 +41,22 @@ class PoseEstimator(ImageTask):
         antialias: bool = False,
         pixel_format: PixelFormat = "rgb",
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
         super().__init__(
-            model, threads=threads, runtime=runtime, sha256=sha256, mmap=mmap, max_memory=max_memory
+            model,
+            threads=threads,
+            delegate=delegate,
+            fallback=fallback,
+            runtime=runtime,
+            sha256=sha256,
+            mmap=mmap,
+            max_memory=max_memory,
         )
         _check_output(self._model)
         self._set_up_input(

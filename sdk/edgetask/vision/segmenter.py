@@ -9,7 +9,7 @@ from edgetask.model import Model, ModelSource
 from edgetask.model.labels import LabelSource
 from edgetask.options import check_flag
 from edgetask.results.segmentation import Segmentation
-from edgetask.runtime import RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
 from edgetask.vision.mask_decoding import decode_mask
@@ -36,13 +36,22 @@ class ImageSegmenter(ImageTask):
         antialias: bool = False,
         pixel_format: PixelFormat = "rgb",
         threads: int | None = None,
+        delegate: DelegateOption = "auto",
+        fallback: ModelSource | None = None,
         runtime: RuntimeName | None = None,
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
     ) -> None:
         super().__init__(
-            model, threads=threads, runtime=runtime, sha256=sha256, mmap=mmap, max_memory=max_memory
+            model,
+            threads=threads,
+            delegate=delegate,
+            fallback=fallback,
+            runtime=runtime,
+            sha256=sha256,
+            mmap=mmap,
+            max_memory=max_memory,
         )
         self._output = MaskOutput.from_model(self._model, head=head, labels=labels, locale=locale)
         self._set_up_input(

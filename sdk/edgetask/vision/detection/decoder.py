@@ -53,12 +53,12 @@ class Decoder:
     ) -> Self:
         notes = read_export_notes(model)
         found = find_layout(model, outputs, notes, layout)
-        if labels is None and notes:
-            labels = notes["names"]
         # On any output: metadata is often written for the other order of an SSD's outputs.
         entries = model.output_metadata
         labelled = next(filter(label_files, entries), TensorMetadata())
         scored = next((entry for entry in entries if entry.process_units), TensorMetadata())
+        if labels is None and notes and not label_files(labelled):
+            labels = notes["names"]
         names = read_names(model, labelled, found.fit_labels, labels, locale)
         names = names or ClassNames.numbered(found.class_count or 0)
         if not names.labels and not (allow is None and deny is None):

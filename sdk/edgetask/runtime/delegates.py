@@ -1,0 +1,101 @@
+"""Loads a delegate, once a child process has shown that it does not crash."""
+
+import ctypes
+import os
+import warnings
+from typing import Any
+
+from edgetask.errors import DeviceError
+from edgetask.model import Model
+from edgetask.runtime import edgetpu
+from edgetask.runtime.backends import Backend
+from edgetask.runtime.delegate_names import Choice
+from edgetask.runtime.trial import Outcome, try_in_child
+
+_ENTRY_POINTS = ("tflite_plugin_create_delegate", "tflite_plugin_destroy_delegate")
+# What libedgetpu says when it survives reading another version's structures.
+_MISMATCH_SIGN = "Unsupported data type in custom op handler"
+
+_proven: set[tuple[object, ...]] = set()
+_edge_tpu_owner: int | None = None
+
+
+def load_delegate(choice: Choice, model: Model, backend: Backend) -> Any:
+    global _edge_tpu_owner
+    library = choice.library or edgetpu.library_name()
+    if choice.library is None:
+        if _edge_tpu_owner not in (None, os.getpid()):
+            raise DeviceError(
+                "The Edge TPU was opened before this process was forked, and libedgetpu does not "
+                "survive that. Use threads, or load the model only in the child."
+            )
+        edgetpu.check_device(choice.kind, choice.number)
+    _check_library(library)
+    # An Edge TPU serves one process, so a second trial would fail while we hold it.
+    key = backend.name, library, choice.library and choice.options
+    if key not in _proven:
+        outcome = try_in_child(backend, library, dict(choice.options), model)
+        if outcome.stage != "done":
+            raise _explain(outcome, choice, library, model, backend)
+        _proven.add(key)
+    try:
+        delegate = backend.module.load_delegate(library, dict(choice.options))
+    except ValueError as error:
+        raise _explain(Outcome("create", str(error)), choice, library, model, backend) from None
+    if choice.library is None:
+        _edge_tpu_owner = os.getpid()
+    return delegate
+
+
+def warn_if_idle(interpreter: Any, choice: Choice, model: Model) -> None:
+    """A delegate can load and take no operator. Ask before XNNPACK has added its own nodes."""
+    # Neither runtime has a public way to tell.
+    list_nodes = getattr(interpreter, "_get_ops_details", None)
+    if list_nodes and all(node["op_name"] != "DELEGATE" for node in list_nodes()):
+        warnings.warn(
+            f"The delegate {choice.name} took no operator of {model.name}, which runs on the CPU.",
+            stacklevel=2,
+        )
+
+
+def _check_library(library: str) -> None:
+    """The runtimes' own loader leaves a stray traceback behind in these cases."""
+    try:
+        opened = ctypes.CDLL(library)
+    except OSError as error:
+        raise DeviceError(
+            f"Cannot load the delegate library {library}: {error}. Check the path, and that it "
+            "and what it needs are installed for this system."
+        ) from None
+    if missing := [name for name in _ENTRY_POINTS if not hasattr(opened, name)]:
+        raise DeviceError(
+            f"{library} is not a TFLite external delegate: it lacks {missing[0]}. "
+            "Name the library that the accelerator's maker gives for load_delegate."
+        )
+
+
+def _explain(
+    outcome: Outcome, choice: Choice, library: str, model: Model, backend: Backend
+) -> DeviceError:
+    said = " ".join(outcome.message.split())[-300:]
+    if outcome.stage == "timeout":
+        return DeviceError(f"{library} {said}. Check the device's connection and its power supply.")
+    if outcome.stage == "crash" or _MISMATCH_SIGN in outcome.message:
+        version = "" if choice.library else f" ({edgetpu.library_version()})"
+        return DeviceError(
+            f"Version mismatch: {library}{version} does not work with {backend.name} "
+            f"{backend.version}. In a trial, {said}. Install a build of the library and a runtime "
+            "that were made from the same TensorFlow version."
+        )
+    if outcome.stage == "create" and choice.library is None:
+        return DeviceError(
+            "The Edge TPU is connected but could not be opened. It serves one process at a time: "
+            "stop the other that uses it. If there is none, plug it in again, and check the power "
+            "supply and any delegate options."
+        )
+    if outcome.stage == "create":
+        return DeviceError(f"The delegate did not start: {said}. Check its device and its options.")
+    return DeviceError(
+        f"The delegate {choice.name} could not run {model.name}: {said.rstrip('.')}. "
+        "Check that the model is whole, and was made for this accelerator and library version."
+    )

@@ -1,0 +1,129 @@
+/* Stands in for libedgetpu, and for any other external delegate.
+ *
+ * It takes over each edgetpu-custom-op and fills its output with the bytes of its input.
+ *   STAND_IN_DEVICES  what it lists, such as "1/some/path,0/other": 0 is PCI and 1 is USB
+ *   STAND_IN_FAULT    create, prepare, invoke, mismatch, crash or hang
+ *   STAND_IN_LOG      a file that gets a line for each delegate made: process id and options
+ *
+ * The structures repeat only the leading fields of TFLite's C interface.
+ */
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct { int size; int data[]; } Ints;
+typedef struct { Ints *inputs, *outputs; } Node;
+
+typedef struct {
+  int type; char *data; Ints *dims; float scale; int zero_point; int allocation_type; size_t bytes;
+  void *allocation, *name, *delegate; int handle; char stale, variable;
+  int quantization_type; void *quantization, *sparsity, *signature;
+} Tensor;
+
+typedef struct Context Context;
+
+typedef struct {
+  void *init, *free;
+  int (*prepare)(Context *, Node *);
+  int (*invoke)(Context *, Node *);
+  void *profiling; int32_t code; const char *custom_name; int version; void *rest[8];
+} Registration;
+
+typedef struct Delegate {
+  void *data;
+  int (*prepare)(Context *, struct Delegate *);
+  void *copy_from, *copy_to, *free_handle; int64_t flags; void *rest[4];
+} Delegate;
+
+struct Context {
+  size_t tensor_count;
+  int (*get_plan)(Context *, Ints **);
+  Tensor *tensors;
+  void *impl, *resize;
+  void (*report)(Context *, const char *, ...);
+  void *add_tensors;
+  int (*get_node)(Context *, int, Node **, Registration **);
+  int (*replace_nodes)(Context *, Registration, const Ints *, Delegate *);
+};
+
+static int fault(const char *name) {
+  const char *wanted = getenv("STAND_IN_FAULT");
+  return wanted && !strcmp(wanted, name);
+}
+
+static int invoke(Context *context, Node *node) {
+  if (fault("invoke")) {
+    context->report(context, "USB transfer error");
+    return 1;
+  }
+  Tensor *in = &context->tensors[node->inputs->data[0]];
+  Tensor *out = &context->tensors[node->outputs->data[0]];
+  for (size_t i = 0; i < out->bytes; i++) out->data[i] = in->data[i % in->bytes];
+  return 0;
+}
+
+static int take_nodes(Context *context, Delegate *delegate) {
+  if (fault("crash")) raise(SIGSEGV);
+  if (fault("hang")) sleep(60);
+  if (fault("mismatch")) context->report(context, "Unsupported data type in custom op handler: 7");
+  if (fault("prepare") || fault("mismatch")) return 1;
+  Ints *plan;
+  context->get_plan(context, &plan);
+  Ints *taken = calloc(plan->size + 1, sizeof(int));
+  for (int i = 0; i < plan->size; i++) {
+    Node *node;
+    Registration *found;
+    context->get_node(context, plan->data[i], &node, &found);
+    if (found->custom_name && !strcmp(found->custom_name, "edgetpu-custom-op"))
+      taken->data[taken->size++] = plan->data[i];
+  }
+  Registration kernel = {.invoke = invoke, .custom_name = "StandIn", .version = 1};
+  int status = context->replace_nodes(context, kernel, taken, delegate);
+  free(taken);
+  return status;
+}
+
+Delegate *tflite_plugin_create_delegate(char **keys, char **values, int count,
+                                        void (*report)(const char *)) {
+  if (fault("create")) {
+    report("no luck");
+    return NULL;
+  }
+  FILE *log = getenv("STAND_IN_LOG") ? fopen(getenv("STAND_IN_LOG"), "a") : NULL;
+  if (log) {
+    fprintf(log, "%d", getpid());
+    for (int i = 0; i < count; i++) fprintf(log, " %s=%s", keys[i], values[i]);
+    fputc('\n', log);
+    fclose(log);
+  }
+  Delegate *delegate = calloc(1, sizeof *delegate);
+  delegate->prepare = take_nodes;
+  delegate->flags = 1; /* dynamic tensors allowed: called before the custom op is prepared */
+  return delegate;
+}
+
+void tflite_plugin_destroy_delegate(Delegate *delegate) {
+  if (!delegate) raise(SIGSEGV); /* as a careless library would */
+  free(delegate);
+}
+
+typedef struct { int type; const char *path; } Device;
+typedef struct { Device devices[8]; char text[4096]; } Listing;
+
+Device *edgetpu_list_devices(size_t *count) {
+  *count = 0;
+  const char *listed = getenv("STAND_IN_DEVICES");
+  if (!listed || !*listed) return NULL;
+  Listing *listing = calloc(1, sizeof *listing);
+  strncpy(listing->text, listed, sizeof listing->text - 1);
+  for (char *item = strtok(listing->text, ","); item && *count < 8; item = strtok(NULL, ","))
+    listing->devices[(*count)++] = (Device){item[0] - '0', item + 1};
+  return listing->devices;
+}
+
+void edgetpu_free_devices(Device *devices) { free(devices); }
+void edgetpu_verbosity(int verbosity) { (void)verbosity; }
+const char *edgetpu_version(void) { return "BuildLabel(stand-in), RuntimeVersion(14)"; }
