@@ -113,9 +113,7 @@ def test_a_device_that_fails_in_use_is_opened_again(coral, monkeypatch):
 def test_a_forked_child_is_told_that_the_device_is_its_parents(coral):
     done = tiny.run_python("""
         import os
-import pickle
-        import edgetask
-from edgetask import DeviceError
+        from edgetask import DeviceError
         from tests.runtime.test_delegates import PICTURE, session
 
         running = session()

@@ -12,7 +12,19 @@ from edgetask.cli.model_options import as_flags
 from edgetask.cli.output import explain, warn
 from edgetask.errors import EdgeTaskError
 
-_COMMANDS = ("run", "inspect", "convert", "annotate", "ops", "ensemble", "eval", "dataset")
+_COMMANDS = (
+    "run",
+    "inspect",
+    "convert",
+    "annotate",
+    "ops",
+    "ensemble",
+    "eval",
+    "dataset",
+    "bench",
+    "pull",
+    "doctor",
+)
 
 
 class _Commands(click.Group):
