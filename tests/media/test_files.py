@@ -17,7 +17,8 @@ RGB = noise(40, 30)
 
 @pytest.fixture
 def decoded_sizes(monkeypatch):
-    """The size at which each JPEG is decoded."""
+    """The size at which each JPEG is decoded, if even small ones are reduced."""
+    monkeypatch.setattr("edgetask.media.image._SMALL_PIXELS", 0)
     sizes = []
 
     def load_end(image):
@@ -176,6 +177,13 @@ def test_a_reduced_jpeg_stays_in_register(orientation, decoded_sizes):
 def test_a_jpeg_is_decoded_no_smaller_than_needed(spec, region, size, decoded_sizes):
     prepare(encoded(smooth(800, 400), "JPEG"), spec, region)
     assert decoded_sizes == [size]
+
+
+@pytest.mark.parametrize(("width", "same"), [(800, True), (1000, False)])
+def test_only_a_large_jpeg_differs_from_its_array(width, same):
+    data, spec = encoded(smooth(width, 600), "JPEG"), InputSpec(50, 50)
+    array = np.asarray(Image.open(io.BytesIO(data)))
+    assert np.array_equal(prepare(data, spec)[0], prepare(array, spec)[0]) == same
 
 
 def test_one_decoding_serves_several_models(decoded_sizes):
