@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from edgetask.ensemble import Ensemble as Ensemble
     from edgetask.loading import load as load
     from edgetask.media.drawing import draw as draw
+    from edgetask.media.video import Video as Video
     from edgetask.results.answers import Answer as Answer
     from edgetask.results.answers import Answers as Answers
     from edgetask.results.audio import AudioWindow as AudioWindow
@@ -20,11 +21,13 @@ if TYPE_CHECKING:
     from edgetask.results.categories import Category as Category
     from edgetask.results.detections import Detection as Detection
     from edgetask.results.detections import Detections as Detections
+    from edgetask.results.frames import FrameResult as FrameResult
     from edgetask.results.pose import Keypoint as Keypoint
     from edgetask.results.pose import Pose as Pose
     from edgetask.results.segmentation import Segmentation as Segmentation
     from edgetask.runtime.edgetpu import list_edge_tpus as list_edge_tpus
     from edgetask.scoring.embedding import cosine_similarity as cosine_similarity
+    from edgetask.streaming import FrameStream as FrameStream
     from edgetask.text.bert_classifier import BertNLClassifier as BertNLClassifier
     from edgetask.text.embedder import TextEmbedder as TextEmbedder
     from edgetask.text.nl_classifier import NLClassifier as NLClassifier
@@ -53,6 +56,8 @@ _HOMES = {
     "Detection": "results.detections",
     "Detections": "results.detections",
     "Ensemble": "ensemble",
+    "FrameResult": "results.frames",
+    "FrameStream": "streaming",
     "ImageClassifier": "vision.classifier",
     "ImageEmbedder": "vision.embedder",
     "ImageSegmenter": "vision.segmenter",
@@ -63,6 +68,7 @@ _HOMES = {
     "PoseEstimator": "vision.pose",
     "Segmentation": "results.segmentation",
     "TextEmbedder": "text.embedder",
+    "Video": "media.video",
     "cosine_similarity": "scoring.embedding",
     "draw": "media.drawing",
     "list_edge_tpus": "runtime.edgetpu",

@@ -1,7 +1,7 @@
 """Image classification."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edgetask.media import ImageSource, PixelFormat
 from edgetask.model import Model, ModelSource
@@ -14,6 +14,9 @@ from edgetask.scoring.head import ClassifierHead
 from edgetask.scoring.names import label_files
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
+
+if TYPE_CHECKING:
+    from edgetask.streaming import FrameSource, FrameStream
 
 
 class ImageClassifier(ImageTask):
@@ -101,6 +104,16 @@ class ImageClassifier(ImageTask):
     ) -> Iterator[Categories]:
         """Classify images in order, as they are asked for."""
         return (self.classify(image, region) for image in check_images(images, "classify"))
+
+    def stream(
+        self,
+        source: "FrameSource",
+        *,
+        live: bool | None = None,
+        region: Sequence[float] | None = None,
+    ) -> "FrameStream[Categories]":
+        """Classify each frame while the next is read; if `live`, only the newest."""
+        return self._stream(source, lambda image: self.classify(image, region), live, region)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | self._head.describe()

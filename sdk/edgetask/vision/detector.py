@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edgetask.media import ImageSource, PixelFormat
 from edgetask.model import Model, ModelSource
@@ -12,6 +12,9 @@ from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.vision.detection.decoder import Decoder
 from edgetask.vision.image_input import PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
+
+if TYPE_CHECKING:
+    from edgetask.streaming import FrameSource, FrameStream
 
 
 class ObjectDetector(ImageTask):
@@ -103,6 +106,12 @@ class ObjectDetector(ImageTask):
     def detect_many(self, images: Iterable[ImageSource]) -> Iterator[Detections]:
         """Detect in images in order, as they are asked for."""
         return (self.detect(image) for image in check_images(images, "detect"))
+
+    def stream(
+        self, source: "FrameSource", *, live: bool | None = None
+    ) -> "FrameStream[Detections]":
+        """Detect in each frame while the next is read; if `live`, only the newest."""
+        return self._stream(source, self.detect, live)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | self._decoder.describe()

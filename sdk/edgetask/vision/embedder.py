@@ -1,7 +1,7 @@
 """Image embeddings."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.embedding import EmbeddingHead
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
+
+if TYPE_CHECKING:
+    from edgetask.streaming import FrameSource, FrameStream
 
 
 class ImageEmbedder(ImageTask):
@@ -67,6 +70,16 @@ class ImageEmbedder(ImageTask):
     ) -> Iterator[NDArray[np.float32]]:
         """Embed images in order, as they are asked for."""
         return (self.embed(image, region) for image in check_images(images, "embed"))
+
+    def stream(
+        self,
+        source: "FrameSource",
+        *,
+        live: bool | None = None,
+        region: Sequence[float] | None = None,
+    ) -> "FrameStream[NDArray[np.float32]]":
+        """Embed each frame while the next is read; if `live`, only the newest."""
+        return self._stream(source, lambda image: self.embed(image, region), live, region)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | self._head.describe()

@@ -1,7 +1,7 @@
 """What all image tasks share: the way from a picture to the model's outputs."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,11 @@ from edgetask.vision.image_input import (
     describe_spec,
     read_input_spec,
 )
+
+if TYPE_CHECKING:
+    from edgetask.streaming import FrameSource, FrameStream
+
+_Result = TypeVar("_Result")
 
 
 class ImageTask(Task):
@@ -55,6 +60,19 @@ class ImageTask(Task):
     ) -> tuple[list[NDArray[Any]], Placement]:
         tensor, placement = prepare(image, self.input_spec, region, pixel_format=self.pixel_format)
         return self._session.run([tensor]), placement
+
+    def _stream(
+        self,
+        source: "FrameSource",
+        verb: Callable[[ImageSource], _Result],
+        live: bool | None,
+        region: Sequence[float] | None = None,
+    ) -> "FrameStream[_Result]":
+        from edgetask.streaming import FrameStream
+
+        self._session.check_open()
+        specs, layout = [self.input_spec], self.pixel_format
+        return FrameStream(source, verb, specs, live=live, pixel_format=layout, region=region)
 
     def describe(self) -> dict[str, Any]:
         return describe_spec(self.input_spec)

@@ -1,7 +1,7 @@
 """Single-person pose estimation with MoveNet."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.head import check_finite
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
+
+if TYPE_CHECKING:
+    from edgetask.streaming import FrameSource, FrameStream
 
 _PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 # COCO's keypoints, in COCO's order.
@@ -78,6 +81,16 @@ class PoseEstimator(ImageTask):
     ) -> Iterator[Pose]:
         """Estimate poses in order, as they are asked for."""
         return (self.estimate(image, region) for image in check_images(images, "estimate"))
+
+    def stream(
+        self,
+        source: "FrameSource",
+        *,
+        live: bool | None = None,
+        region: Sequence[float] | None = None,
+    ) -> "FrameStream[Pose]":
+        """Estimate the pose in each frame while the next is read; if `live`, only the newest."""
+        return self._stream(source, lambda image: self.estimate(image, region), live, region)
 
     def describe(self) -> dict[str, Any]:
         output = self._model.outputs[0].name

@@ -1,7 +1,7 @@
 """Semantic segmentation."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edgetask.errors import InputError
 from edgetask.media import ImageSource, PixelFormat
@@ -14,6 +14,9 @@ from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
 from edgetask.vision.mask_decoding import decode_mask
 from edgetask.vision.mask_output import MaskOutput
+
+if TYPE_CHECKING:
+    from edgetask.streaming import FrameSource, FrameStream
 
 
 class ImageSegmenter(ImageTask):
@@ -82,6 +85,13 @@ class ImageSegmenter(ImageTask):
         self._check_confidences(confidences)
         images = check_images(images, "segment")
         return (self.segment(image, confidences=confidences) for image in images)
+
+    def stream(
+        self, source: "FrameSource", *, live: bool | None = None, confidences: bool = False
+    ) -> "FrameStream[Segmentation]":
+        """Segment each frame while the next is read; if `live`, only the newest."""
+        self._check_confidences(confidences)
+        return self._stream(source, lambda it: self.segment(it, confidences=confidences), live)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | self._output.describe()

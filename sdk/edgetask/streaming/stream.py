@@ -1,0 +1,96 @@
+"""The iterator that `stream` returns."""
+
+import functools
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from types import TracebackType
+from typing import Self, TypeVar
+
+from edgetask.errors import InputError
+from edgetask.media import InputSpec, OpenedImage
+from edgetask.media.video import Video
+from edgetask.options import check_flag
+from edgetask.results.frames import FrameResult
+from edgetask.streaming.frames import Frame, FrameSource, check_source, read_frames
+from edgetask.streaming.reader import Reader
+
+_Result = TypeVar("_Result", covariant=True)
+
+# How long closing waits for the source to return the frame that it is working on.
+_PATIENCE = 2.0
+
+
+class FrameStream(Iterator[FrameResult[_Result]]):
+    """Results in order. Reading starts with the first one that is asked for.
+
+    It stops at the end, at an error, on `close()`, on leaving `with`, and when nothing refers to
+    the stream any more, as after `break` in `for item in task.stream(...)`.
+    """
+
+    def __init__(
+        self,
+        source: FrameSource,
+        analyse: Callable[[OpenedImage], _Result],
+        specs: Sequence[InputSpec],
+        *,
+        live: bool | None,
+        pixel_format: str,
+        region: Sequence[float] | None = None,
+    ) -> None:
+        source, live = check_source(source), check_flag("live", live)
+        stopped = threading.Event()
+        self._reader = Reader(
+            read_frames(source, stopped, live=live, pixel_format=pixel_format),
+            functools.partial(_decode, specs=specs, region=region),
+            stopped,
+            _PATIENCE + (source._longest_wait if isinstance(source, Video) else 0),
+        )
+        self._analyse = analyse
+        self._taken = 0
+        # The reader does not refer to this object, so dropping it stops the thread.
+        self._stop = weakref.finalize(self, self._reader.stop)
+
+    def __next__(self) -> FrameResult[_Result]:
+        try:
+            frame = self._reader.take()
+            if frame is None:
+                raise StopIteration
+            try:
+                picture, opened = frame.load()
+                result = self._analyse(opened)
+            except InputError as error:
+                _name_frame(error, frame)
+                raise
+        except BaseException:
+            self.close()
+            raise
+        dropped = frame.number - self._taken
+        self._taken += 1
+        return FrameResult(result, picture, frame.number, frame.timestamp, frame.arrived, dropped)
+
+    def close(self) -> None:
+        """Stop reading and wait for the thread. Any thread may call this, and more than once."""
+        self._stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+
+def _decode(frame: Frame, specs: Sequence[InputSpec], region: Sequence[float] | None) -> Frame:
+    try:
+        picture, opened = frame.load()
+        opened.decode_for(specs, region)
+    except InputError as error:
+        _name_frame(error, frame)
+        raise
+    return frame._replace(load=lambda: (picture, opened))
+
+
+def _name_frame(error: InputError, frame: Frame) -> None:
+    error.add_note(f"Raised for frame {frame.number} of the stream.")
