@@ -163,6 +163,7 @@ def test_a_cut_off_record_file_keeps_what_came_before(tmp_path):
     [
         ("a.json", "[]", "no list of images"),
         ("a.json", '{"images": [{"id": 1}]}', "to have id and file_name"),
+        ("a.json", '{"images": [{"id": 1, "file_name": null}]}', "to have id and file_name"),
         ("a.json", "{", "syntax error"),
         ("a.csv", "", "got the .csv file"),
         ("a.txt", "hello", "found no images with annotations"),

@@ -69,7 +69,7 @@ def _load(path: Path) -> dict[str, list[Any]]:
                 f"got no list of {part}. Export the dataset for object detection, in COCO format."
             )
         for entry in document[part]:
-            if not isinstance(entry, dict) or not all(key in entry for key in keys):
+            if not isinstance(entry, dict) or any(entry.get(key) in (None, "") for key in keys):
                 raise InputError(
                     f"{path}: expected each of the {part} to have {' and '.join(keys)}, "
                     f"got {json.dumps(entry):.100}."

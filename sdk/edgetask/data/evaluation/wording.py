@@ -25,7 +25,7 @@ def headline(result: AnyEvaluation) -> Rows:
             ["mAP", shown["map"], f"IoU 0.5 to 0.95; {sizes}"],
             ["mAP at IoU 0.5", shown["map50"], f"{shown['map75']} at 0.75"],
             ["Average recall", shown["ar100"], "with up to 100 detections"],
-            ["Images", f"{result.count:,}", f"{boxes:,} boxes"],
+            ["Images", f"{result.count:,}", f"boxes: {boxes:,}"],
             ["Minimum score", f"{result.min_score:g}", "a higher one lowers mAP"],
         ]
     latency = result.latency
