@@ -1,4 +1,4 @@
-"""Where `edgetask run --draw` puts its pictures."""
+"""Where `edgetask run --draw` puts its pictures and videos."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,18 +26,25 @@ class DrawingFolder:
         folder.mkdir(parents=True, exist_ok=True)
 
     def save(self, source: FileInput, image: OpenedImage, result: Any) -> Path:
+        path = self.claim(source)
+        save_picture(draw(image, result), path)
+        return path
+
+    def claim(self, source: FileInput) -> Path:
+        """The name of the drawing for this input."""
         path = first = self._first_choice(source)
         number = 1
         while path in self._taken or path in self._sources:
             number += 1
             path = first.with_stem(f"{first.stem}-{number}")
         self._taken.add(path)
-        save_picture(draw(image, result), path)
         return path
 
     def _first_choice(self, source: FileInput) -> Path:
         # A pattern such as */../x.jpg must not lead out of the folder.
         name = Path(*(part for part in source.short_name.parts if part != ".."))
-        if name.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        if source.is_video:
+            name = name if name.suffix.lower() == ".mp4" else Path(f"{name}.mp4")
+        elif name.suffix.lower() not in (".jpg", ".jpeg", ".png"):
             name = Path(f"{name}.png")
         return (self._folder / name).resolve()

@@ -4,6 +4,7 @@ import glob
 import io
 import os
 import re
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from edgetask.errors import EdgeTaskError, InputError
 SUFFIXES = {
     "image": ".jpg .jpeg .jfif .png .bmp .webp .tif .tiff .gif .ppm .pgm .avif",
     "audio": ".wav .flac .ogg .oga .opus .mp3 .aif .aiff",
+    "video": ".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .ts .mts .m2ts .flv .wmv .3gp .ogv "
+    ".h264 .264 .h265 .hevc .mjpg .mjpeg .y4m",
 }
 # No list of file names starts like this.
 _MEDIA_START = (
@@ -22,24 +25,42 @@ _MEDIA_START = (
 
 
 class FileInput(NamedTuple):
-    """`short_name` is the path within the folder that was named, for files made from this one."""
+    """`short_name` is the path within the folder that was named, for files made from this one.
+
+    The `source` of a camera or an address is a string, and its `name` holds no password.
+    """
 
     name: str
-    source: Path | io.BytesIO | EdgeTaskError
+    source: Path | str | io.BytesIO | EdgeTaskError
     short_name: Path
+
+    @property
+    def is_video(self) -> bool:
+        return isinstance(self.source, str) or (
+            isinstance(self.source, Path) and _names_video(self.source)
+        )
 
 
 def find_files(
     arguments: Sequence[str], modality: str, skip: Path | None = None
 ) -> Iterator[FileInput]:
     """Folders and patterns give their files of this modality in order, but none under `skip`."""
-    suffixes = SUFFIXES[modality].split()
     skipped = skip and skip.resolve()
     for argument in arguments:
         path = Path(argument).expanduser()
         if argument == "-":
-            yield from _piped()
+            yield from _piped(modality)
             continue
+        if camera := _camera_or_address(argument, modality):
+            yield camera
+            continue
+        # Videos are slow to run, so it takes a pattern such as *.mp4 to ask for many.
+        kind = (
+            "video"
+            if modality == "image" and _names_video(path) and not path.is_dir()
+            else modality
+        )
+        suffixes = SUFFIXES[kind].split()
         if path.is_dir():
             root, found = path, _walk(path)
         elif not path.exists() and re.search(r"[*?[]", argument):
@@ -56,8 +77,25 @@ def find_files(
             and not file.is_dir()
             and not (skipped and inside and file.resolve().is_relative_to(skipped))
         ]
-        problem = InputError(f"Found no {modality} files there ({' '.join(suffixes)}).")
+        problem = InputError(f"Found no {kind} files there ({' '.join(suffixes)}).")
         yield from files or [FileInput(argument, problem, path)]
+
+
+def _names_video(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES["video"].split()
+
+
+def _camera_or_address(argument: str, modality: str) -> FileInput | None:
+    from edgetask.media.video.names import is_camera, scheme_of, without_secrets
+
+    if not (scheme_of(argument) or is_camera(argument)):
+        return None
+    name = without_secrets(argument)
+    if modality != "image":
+        return FileInput(name, InputError("Only image models read cameras and addresses."), Path())
+    # With the time in its name, a recording does not replace the one before.
+    stem = "stream" if scheme_of(argument) else Path(argument).name
+    return FileInput(name, argument, Path(f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}.mp4"))
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -67,7 +105,7 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
 
 
-def _piped() -> Iterator[FileInput]:
+def _piped(modality: str) -> Iterator[FileInput]:
     """Standard input is one encoded file, or the names of files, one a line."""
     source = standard_input()
     if re.match(_MEDIA_START, source.peek(16)):
@@ -77,4 +115,5 @@ def _piped() -> Iterator[FileInput]:
         if isinstance(line, EdgeTaskError):
             yield FileInput(name, line, Path())
         else:
-            yield FileInput(line, Path(line), Path(Path(line).name))
+            file = FileInput(line, Path(line), Path(Path(line).name))
+            yield _camera_or_address(line, modality) or file

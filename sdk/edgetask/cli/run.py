@@ -13,6 +13,7 @@ from edgetask.cli.model_options import find_model, given_options, task_options
 from edgetask.cli.output import json_option, warn
 from edgetask.cli.printer import Printer
 from edgetask.cli.progress import with_progress
+from edgetask.cli.videos import VideoSettings, run_video
 from edgetask.errors import EdgeTaskError
 from edgetask.loading import load
 from edgetask.model.plain_text import read_text
@@ -21,7 +22,14 @@ _VERBS = ("classify", "detect", "segment", "estimate", "answer", "embed")
 _MAX_CONTEXT_BYTES = 64 << 20
 
 
-@click.command("run", short_help="Run a model on texts, pictures or sounds.")
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ValueError("Expected NAME=VALUE, such as video_size=1280x720.")
+    return name, value
+
+
+@click.command("run", short_help="Run a model on texts, pictures, videos or sounds.")
 @click.argument("model")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("--pair", metavar="TEXT", help="Text: the second text of each pair.")
@@ -30,7 +38,25 @@ _MAX_CONTEXT_BYTES = 64 << 20
     "--draw",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Images: save each with its result drawn on it.",
+    help="Images and videos: save each with its results drawn on it.",
+)
+@click.option(
+    "--live/--no-live",
+    default=None,
+    help="Video: take the newest frame, or every frame. Default: live for cameras and streams.",
+)
+@click.option(
+    "--max-frames",
+    type=click.IntRange(1, sys.maxsize),
+    metavar="N",
+    help="Video: stop after N results.",
+)
+@click.option(
+    "--video-option",
+    type=_setting,
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Video: a setting for FFmpeg, such as video_size=1280x720 (repeat).",
 )
 @json_option
 @task_options
@@ -40,6 +66,9 @@ def command(
     pair: str | None,
     context: str | None,
     draw: Path | None,
+    live: bool | None,
+    max_frames: int | None,
+    video_option: tuple[tuple[str, str], ...],
     as_json: bool,
     **flags: Any,
 ) -> None:
@@ -50,7 +79,8 @@ def command(
 
     For a text model, an INPUT is a text, and - reads one text a line from standard input.
     Otherwise it is a file, a folder or a quoted pattern such as "shots/**/*.jpg", and - reads one
-    file, or a list of file names.
+    file, or a list of file names. An image model also takes a video file, a camera such as
+    /dev/video0, or an address such as rtsp://camera.local/stream.
     """
     options = given_options(flags)
     with load(find_model(model), **options) as task:
@@ -58,13 +88,20 @@ def command(
         _check_use("--pair", pair, task, fits=(task.modality, verb) == ("text", "classify"))
         _check_use("--context", context, task, fits=verb == "answer")
         _check_use("--draw", draw, task, fits=task.modality == "image" and verb != "embed")
+        for flag, value in [
+            ("--live", live),
+            ("--max-frames", max_frames),
+            ("--video-option", video_option or None),
+        ]:
+            _check_use(flag, value, task, fits=task.modality == "image")
         filtered = bool(options.keys() & {"top_k", "min_score", "allow"})
         printer = Printer(verb, task.modality, as_json=as_json, filtered=filtered)
         if task.modality == "text":
             _run_texts(getattr(task, verb), inputs, _text_keywords(verb, pair, context), printer)
         else:
             files = list(find_files(inputs, task.modality, skip=draw))
-            _run_files(task, verb, files, draw, printer)
+            settings = VideoSettings(live, max_frames, dict(video_option))
+            _run_files(task, verb, files, draw, settings, printer)
     if printer.failed:
         sys.exit(1)
 
@@ -99,7 +136,12 @@ def _run_texts(
 
 
 def _run_files(
-    task: Any, verb: str, files: list[FileInput], folder: Path | None, printer: Printer
+    task: Any,
+    verb: str,
+    files: list[FileInput],
+    folder: Path | None,
+    settings: VideoSettings,
+    printer: Printer,
 ) -> None:
     call, drawings = getattr(task, verb), None
     if folder is not None:
@@ -110,7 +152,10 @@ def _run_files(
         with printer.attempt(file.name):
             if isinstance(file.source, EdgeTaskError):
                 raise file.source
-            if drawings:
+            if task.modality == "image" and file.is_video:
+                target = drawings.claim(file) if drawings else None
+                run_video(task, str(file.source), file.name, settings, target, printer)
+            elif drawings:
                 from edgetask.media import open_image
 
                 image = open_image(file.source)

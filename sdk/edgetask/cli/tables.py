@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from edgetask.cli.output import print_row, shorten, width_of
+from edgetask.results.frames import FrameResult
 
 if TYPE_CHECKING:
     from edgetask.results.categories import Categories
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 _LABEL_LENGTH = 40
 _TEXT_LENGTH = 70
 _WIDTHS = {"score": 5, "share": 6, "box": 19, "x": 6, "y": 6, "seconds": 13, "span": 11}
+_WIDTHS |= {"frame": 6, "time": 8}
 
 Rows = list[Sequence[str]]
 
@@ -18,18 +20,21 @@ Rows = list[Sequence[str]]
 class ResultTable:
     """The input is the last column, and stands only in the first row of its result.
 
-    Of many classes the best three are shown, unless the user's own filters chose them.
+    Of many classes the best three are shown, or for a window or frame the best one, unless the
+    user's own filters chose them.
     """
 
     def __init__(self, verb: str, modality: str, *, filtered: bool) -> None:
         self._verb, self._modality, self._filtered = verb, modality, filtered
+        self._header: Sequence[str] = ()
         self._widths: list[int] = []
         self._last_input: object = None
 
     def add(self, key: object, subject: str, result: Any) -> None:
-        """Add a result for the input `key`; sound gives one for each window."""
+        """Add a result for the input `key`; each window or frame gives one."""
         header, names, rows = self._lay_out(result)
-        if not self._widths:
+        if header != self._header:
+            self._header = header
             longest = max((width_of(shorten(name, _LABEL_LENGTH)) for name in names), default=0)
             self._widths = [max(len(title), _WIDTHS.get(title, longest)) for title in header]
             print_row([*header, "input"], self._widths)
@@ -40,9 +45,15 @@ class ResultTable:
             print_row([*cells, "" if key == self._last_input else subject], self._widths)
             self._last_input = key
 
-    def _lay_out(self, result: Any) -> tuple[Sequence[str], Iterable[str], Rows]:
+    def _lay_out(self, result: Any, classes: int = 3) -> tuple[Sequence[str], Iterable[str], Rows]:
         """The column titles, the names that the widest column may hold, and the rows."""
         rows: Rows
+        if isinstance(result, FrameResult):
+            header, names, rows = self._lay_out(result.result, classes=1)
+            when = str(result.index), f"{result.timestamp:.3f}"
+            rows = rows or [["-"] * len(header)]
+            rows = [(*(("", "") if n else when), *row) for n, row in enumerate(rows)]
+            return ("frame", "time", *header), names, rows
         if self._verb == "detect":
             rows = [
                 (each.display_name, f"{each.score:.3f}", ",".join(f"{v:.0f}" for v in each.box))
@@ -67,7 +78,7 @@ class ResultTable:
             best = self._best(result.categories, usually=1)
             rows = [("" if n else times, *row) for n, row in enumerate(best or [("-", "-")])]
             return ("seconds", "label", "score"), result.categories.display_names, rows
-        return ("label", "score"), result.display_names, self._best(result, usually=3)
+        return ("label", "score"), result.display_names, self._best(result, usually=classes)
 
     def _best(self, result: "Categories", usually: int) -> Rows:
         # The second of two classes that sum to one says nothing new.

@@ -1,11 +1,12 @@
 """A source's frames, in a form that stays the same while the source moves on."""
 
+import contextlib
 import functools
 import io
 import os
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -69,9 +70,19 @@ def read_frames(
         if isinstance(source, Video):
             load: Callable[[], Loaded] = functools.partial(_convert, picture)
         else:
-            load = _keep(picture, pixel_format)
+            with naming_frame(number):
+                load = _keep(picture, pixel_format)
         timestamp = arrived - start if position is None else position
         yield Frame(number, timestamp, arrived, is_live, load)
+
+
+@contextlib.contextmanager
+def naming_frame(number: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        error.add_note(f"Raised for frame {number} of the stream.")
+        raise
 
 
 def _convert(to_rgb: Callable[[], Any]) -> Loaded:

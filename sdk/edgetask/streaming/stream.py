@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
 from typing import Self, TypeVar
 
-from edgetask.errors import InputError
 from edgetask.media import InputSpec, OpenedImage
 from edgetask.media.video import Video
 from edgetask.options import check_flag
 from edgetask.results.frames import FrameResult
-from edgetask.streaming.frames import Frame, FrameSource, check_source, read_frames
+from edgetask.streaming.frames import Frame, FrameSource, check_source, naming_frame, read_frames
 from edgetask.streaming.reader import Reader
 
 _Result = TypeVar("_Result", covariant=True)
@@ -56,12 +55,9 @@ class FrameStream(Iterator[FrameResult[_Result]]):
             frame = self._reader.take()
             if frame is None:
                 raise StopIteration
-            try:
+            with naming_frame(frame.number):
                 picture, opened = frame.load()
                 result = self._analyse(opened)
-            except InputError as error:
-                _name_frame(error, frame)
-                raise
         except BaseException:
             self.close()
             raise
@@ -83,14 +79,7 @@ class FrameStream(Iterator[FrameResult[_Result]]):
 
 
 def _decode(frame: Frame, specs: Sequence[InputSpec], region: Sequence[float] | None) -> Frame:
-    try:
+    with naming_frame(frame.number):
         picture, opened = frame.load()
         opened.decode_for(specs, region)
-    except InputError as error:
-        _name_frame(error, frame)
-        raise
     return frame._replace(load=lambda: (picture, opened))
-
-
-def _name_frame(error: InputError, frame: Frame) -> None:
-    error.add_note(f"Raised for frame {frame.number} of the stream.")

@@ -1,5 +1,6 @@
 """The frames of an open PyAV container."""
 
+import errno
 import threading
 import warnings
 from collections.abc import Iterator
@@ -23,11 +24,12 @@ def upright_rgb(frame: Any) -> Pixels:
 
 
 def live_frames(container: Any, name: str, stop: threading.Event) -> Iterator[Any]:
-    for packet in container.demux(_video_stream(container, name)):
+    stream = _video_stream(container, name)
+    for packet in container.demux(stream):
         if stop.is_set():
             return
         # Joining between key frames, or a lost packet, spoils some frames but not the stream.
-        yield from _decode(packet) or ()
+        yield from _decode(stream, packet) or ()
 
 
 def recorded_frames(container: Any, name: str) -> Iterator[tuple[Any, float]]:
@@ -36,12 +38,12 @@ def recorded_frames(container: Any, name: str) -> Iterator[tuple[Any, float]]:
     stream.thread_type = "AUTO"
     step = 1 / float(stream.guessed_rate or stream.average_rate or _USUAL_RATE)
     origin, position, reached, warned = None, -step, 0.0, False
-    for packet in container.demux():
-        if packet.pts is not None:
+    for packet in _packets(container):
+        if packet is not None and packet.pts is not None:
             reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-        if packet.stream.index != stream.index:
+        if packet is not None and packet.stream.index != stream.index:
             continue
-        frames = _decode(packet)
+        frames = _decode(stream, packet)
         if not warned and (frames is None or any(frame.is_corrupt for frame in frames)):
             warned = True
             warnings.warn(
@@ -73,10 +75,21 @@ def _video_stream(container: Any, name: str) -> Any:
     return stream
 
 
-def _decode(packet: Any) -> list[Any] | None:
+def _packets(container: Any) -> Iterator[Any]:
+    """All packets, sound too. None asks the decoder for the frames that it still holds."""
+    try:
+        yield from container.demux()
+    except OSError as error:
+        # FFmpeg reports an error when an HTTP answer of no stated length comes to its end.
+        if error.errno != errno.EIO or container.duration or not container.name.startswith("http"):
+            raise
+        yield None
+
+
+def _decode(stream: Any, packet: Any) -> list[Any] | None:
     """The frames that this packet completes, or None if it is damaged."""
     av = require("av", extra="video")
     try:
-        return list(packet.decode())
+        return list(stream.decode(packet))
     except av.InvalidDataError:
         return None

@@ -16,7 +16,9 @@ def scheme_of(name: str) -> str | None:
 
 
 def is_camera(name: str) -> bool:
-    return bool(re.fullmatch(r"/dev/(video\d+|v4l/.+)", os.path.realpath(name)))
+    return "\0" not in name and bool(
+        re.fullmatch(r"/dev/(video\d+|v4l/.+)", os.path.realpath(name))
+    )
 
 
 def without_secrets(name: str) -> str:
