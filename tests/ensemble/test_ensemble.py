@@ -15,6 +15,7 @@ from edgetask import ensemble as e
 from edgetask.media.decoding import Jpeg
 from tests import tiny
 from tests.ensemble.members import PETS, member, picture, saved, table_model
+from tests.text.tiny import words
 from tests.vision.tiny_images import colour_model
 
 ROWS = [[0.7, 0.2, 0.1], [0.5, 0.1, 0.4], [0.1, 0.6, 0.3]]
@@ -66,14 +67,14 @@ def test_only_members_that_sum_to_one_are_normalised():
 def test_a_jpeg_is_decoded_once_for_members_of_any_size(monkeypatch):
     scales, decode = [], Jpeg.decode
     monkeypatch.setattr(Jpeg, "decode", lambda self, n: scales.append(n) or decode(self, n))
-    photo = Image.new("RGB", (256, 256), "red")
-    photo.paste("blue", (0, 0, 100, 256))
+    photo = Image.new("RGB", (1280, 1280), "red")
+    photo.paste("blue", (0, 0, 500, 1280))
     photo.save(file := io.BytesIO(), "JPEG")
     small = edgetask.load(colour_model(size=8, dtype=np.uint8, quantization=(1 / 255, 0)))
-    both = Ensemble([small, edgetask.load(colour_model(size=100))])
+    both = Ensemble([small, edgetask.load(colour_model(size=500))])
     assert both.classify(file.getvalue())[0].label == "red"
     assert scales == [2]
-    parts = both.classify_many([file.getvalue()], region=(0, 0, 90, 256))
+    parts = both.classify_many([file.getvalue()], region=(0, 0, 450, 1280))
     assert [result[0].label for result in parts] == ["blue"]
 
 
@@ -94,6 +95,15 @@ def test_texts_pairs_and_truncation():
     assert (both.modality, hasattr(both, "detect")) == ("text", False)
     with pytest.raises(InputError, match="For one input, call classify"):
         both.classify_many("good")
+
+
+def test_word_models_mix_with_bert():
+    mixed = Ensemble([edgetask.load(words()), edgetask.load(tiny.bert())])
+    assert [mixed.classify(text)[0].label for text in ("good", "bad")] == ["positive", "negative"]
+    assert not mixed.classify("film").unknown
+    assert Ensemble(mixed.members[:1]).classify("film").unknown
+    with pytest.raises(InputError, match="one text, not a pair"):
+        mixed.classify("good", "bad")
 
 
 @pytest.mark.parametrize("threads", [1, 2])

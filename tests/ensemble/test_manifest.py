@@ -1,4 +1,5 @@
 import hashlib
+import inspect
 import json
 import os
 import pickle
@@ -12,6 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import edgetask
 from edgetask import Cascade, EdgeTaskError, Ensemble, InputError, ModelError
 from edgetask import ensemble as e
+from edgetask.ensemble.manifest_format import MACHINE_OPTIONS, MEMBER_OPTIONS
+from edgetask.loading import TASKS, task_class
 from tests import tiny
 from tests.ensemble.members import member, picture, saved, table_model
 from tests.vision.tiny_images import colour_graph, plain
@@ -102,6 +105,13 @@ def test_image_options_travel_with_it(tmp_path):
     assert_allclose(result.scores, np.array([1, 1, np.e]) / (2 + np.e), atol=1e-5)
 
 
+@pytest.mark.parametrize("name", [name for name in TASKS if name.endswith(("ifier", "Detector"))])
+def test_each_keyword_of_a_member_is_either_saved_or_left_to_the_machine(name):
+    keywords = set(inspect.signature(task_class(name).__init__).parameters)
+    # A member with a fallback, which is a second file, is refused.
+    assert keywords - {*MEMBER_OPTIONS, *MACHINE_OPTIONS} <= {"self", "model", "sha256", "fallback"}
+
+
 def test_links_do_not_lead_it_astray(tmp_path):
     task = edgetask.load(saved(tmp_path / "a.tflite", table_model([0.6, 0.3, 0.1])))
     (tmp_path / "deep/down").mkdir(parents=True)
@@ -172,7 +182,7 @@ def test_a_wrong_manifest_gets_a_clear_error(manifest, change, message):
 
 def test_a_truncated_manifest(manifest):
     whole = manifest.read_bytes().rstrip()
-    for length in range(1, len(whole), 13):
+    for length in range(0, len(whole), 13):
         with pytest.raises(ModelError, match="not whole JSON"):
             edgetask.load(saved(manifest, whole[:length]))
 

@@ -13,9 +13,9 @@ from edgetask.cli.output import print_line, print_table, warn
 from edgetask.cli.progress import with_progress
 from edgetask.ensemble import Cascade, Ensemble
 from edgetask.ensemble.ensemble import NAMED_COMBINERS
-from edgetask.ensemble.manifest_format import FILTERS
+from edgetask.ensemble.manifest_format import FILTERS, SIGNATURE
 from edgetask.errors import EdgeTaskError
-from edgetask.loading import is_manifest, load
+from edgetask.loading import load
 
 
 def _numbers(value: str) -> list[float]:
@@ -106,7 +106,7 @@ def command(
         (fit is None and (accuracy is not None or columns), "Add --fit DATASET for that option."),
         (fit is None and combiner == "stacking", "Stacking is learnt: add --fit DATASET."),
         (fit and (weights or thresholds), "--fit chooses the weights or thresholds itself."),
-        (output.is_file() and not is_manifest(output), f"{output} exists and is no manifest."),
+        (_holds_other_data(output), f"{output} exists and is no manifest. Choose another name."),
     ):
         if wrong:
             raise click.UsageError(message)
@@ -127,6 +127,14 @@ def command(
             group = group.fit(examples, accuracy=accuracy) if cascade else group.fit(examples)
         group.save(output)
         _print_summary(group, output)
+
+
+def _holds_other_data(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(4096)
+    return bool(start) and SIGNATURE.encode() not in start.replace(b"\0", b"")
 
 
 def _combine(

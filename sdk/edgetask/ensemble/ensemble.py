@@ -82,8 +82,7 @@ class Ensemble(Group):
             "iou_threshold": iou_threshold,
         }
         self._give_threads(thread_share(self.threads, len(self.members)))
-        at_once = self.threads // max(task.threads for task in self.members)
-        self._workers = Workers(max(1, min(at_once, len(self.members))))
+        self._workers = Workers(self.threads)
 
     @property
     def combiner(self) -> Combiner | None:
@@ -116,7 +115,10 @@ class Ensemble(Group):
         super().close()
 
     def _answer(self, question: Question) -> CombinedCategories | CombinedDetections:
-        replies = self._workers.map(functools.partial(self._ask, question), len(self.members))
+        # Not settled earlier, since another group of the same members may change their threads.
+        at_once = self.threads // max(task.threads for task in self.members)
+        ask = functools.partial(self._ask, question)
+        replies = self._workers.map(ask, len(self.members), at_once)
         check_answered([reply for reply in replies if self._weight(reply) > 0])
         answered = [reply for reply in replies if reply.error is None]
         weights = [self._weight(reply) for reply in answered]

@@ -153,8 +153,9 @@ class Group(ABC):
         if self.modality != "text":
             return CombinedCategories(*fields, members=members, agreement=agreement)
         truncated = any(getattr(reply.result, "truncated", False) for reply in answered)
+        unknown = all(getattr(reply.result, "unknown", False) for reply in answered)
         return CombinedTextCategories(
-            *fields, truncated=truncated, members=members, agreement=agreement
+            *fields, truncated=truncated, unknown=unknown, members=members, agreement=agreement
         )
 
     def _detections(self, found: Boxes, support: Any, replies: list[Reply]) -> CombinedDetections:

@@ -15,12 +15,13 @@ GROUP_OPTIONS = {
 }
 # These only shape answers. Of them, only vocab names a file, and that is pinned.
 MEMBER_OPTIONS = (
-    *("vocab", "lowercase", "max_length", "head", "labels", "locale", "multi_label", *FILTERS),
+    *("vocab", "delimiter", "lowercase", "max_length"),
+    *("head", "labels", "locale", "multi_label", *FILTERS),
     *("mean", "std", "resize", "antialias", "pixel_format", "layout", "iou_threshold"),
     *("sample_rate", "window", "overlap"),
 )
 # These are for whoever loads the manifest to choose, and go to every member.
-MACHINE_OPTIONS = ("threads", "runtime", "mmap", "max_memory")
+MACHINE_OPTIONS = ("threads", "delegate", "runtime", "mmap", "max_memory")
 
 COMBINERS: dict[str, type[combiners.Combiner]] = {
     kind.__name__: kind

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgetask.results.base import Result
-from edgetask.results.categories import Categories, TextCategories
+from edgetask.results.categories import Categories
 from edgetask.results.detections import Detections
+from edgetask.results.word_categories import WordCategories
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +53,8 @@ class CombinedCategories(Combined, Categories):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CombinedTextCategories(CombinedCategories, TextCategories):
-    """`truncated` says that some member did not read the text to its end."""
+class CombinedTextCategories(CombinedCategories, WordCategories):
+    """`truncated` says that some member left the end unread; `unknown`, that none knew a word."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

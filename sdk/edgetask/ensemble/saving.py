@@ -54,7 +54,7 @@ def _check_target(target: Path) -> None:
 def _member(member: Member, mapping: object, folder: Path) -> dict[str, Any]:
     task: Any = member.task
     task._session.check_open()
-    file = task._model.file
+    file = task._given_model.file
     file.check_unchanged()
     if (path := file.current_path()) is None:
         raise ModelError(

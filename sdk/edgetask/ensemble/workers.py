@@ -16,15 +16,16 @@ def thread_share(threads: int, members: int) -> int:
 
 
 class Workers:
-    """The calling thread and `count - 1` others, which start on first use in each process."""
+    """The calling thread and up to `most - 1` others, which start on first use in each process."""
 
-    def __init__(self, count: int) -> None:
-        self.count = count
+    def __init__(self, most: int) -> None:
+        self._most = most
         self._pools: dict[int, ThreadPoolExecutor] = {}
 
-    def map(self, job: Callable[[int], _Value], jobs: int) -> list[_Value]:
+    def map(self, job: Callable[[int], _Value], jobs: int, at_once: int) -> list[_Value]:
         """`job` of 0, 1 and so on. No job is still running when this returns or raises."""
-        if self.count == 1:
+        at_once = min(at_once, jobs, self._most)
+        if at_once <= 1:
             return [job(number) for number in range(jobs)]
         waiting = deque(range(jobs))
         done: dict[int, _Value] = {}
@@ -40,7 +41,7 @@ class Workers:
         helpers = []
         # A pool takes no work once the main thread has ended, though other threads may go on.
         with contextlib.suppress(RuntimeError):
-            for _ in range(self.count - 1):
+            for _ in range(at_once - 1):
                 helpers.append(self._pool().submit(work))
         try:
             work()
@@ -59,5 +60,5 @@ class Workers:
         # A forked child inherits the pool, but none of its threads.
         process = os.getpid()
         if process not in self._pools:
-            self._pools.setdefault(process, ThreadPoolExecutor(self.count - 1, "edgetask-ensemble"))
+            self._pools.setdefault(process, ThreadPoolExecutor(self._most - 1, "edgetask-ensemble"))
         return self._pools[process]
