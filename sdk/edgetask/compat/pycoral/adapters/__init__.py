@@ -1,0 +1,1 @@
+"""`pycoral.adapters`: functions over the runtime's own Interpreter."""
