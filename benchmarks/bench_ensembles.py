@@ -50,7 +50,7 @@ def save_all(models, examples, folder):
 def compare_accuracy(models, manifests, examples):
     photos, truth = zip(*examples, strict=True)
     paths = {model.stem: model for model in models} | manifests
-    timings = interleave({n: contender([path], photos) for n, path in paths.items()}, rounds=3)
+    timings = interleave({n: contender([path], photos) for n, path in paths.items()}, rounds=2)
     print(f"The other {len(photos)} photos of imagenet100, from JPEG files, one thread")
     for name, timing in timings.items():
         right = np.equal(timing.result, truth).sum()
