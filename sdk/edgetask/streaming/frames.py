@@ -85,7 +85,7 @@ def naming_frame(number: int) -> Iterator[None]:
         raise
 
 
-def _convert(to_rgb: Callable[[], Any]) -> Loaded:
+def _convert(to_rgb: Any) -> Loaded:
     pixels = to_rgb()
     return pixels, open_image(pixels)
 

@@ -8,7 +8,6 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
-from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -57,7 +56,11 @@ class Video:
                 "Expected a video file, a camera such as '/dev/video0' or a stream address, got "
                 f"{type(source).__name__} that names none."
             )
-        if isinstance(timeout, bool) or not (isinstance(timeout, Real) and 0 < timeout <= 3600):
+        if (
+            isinstance(timeout, bool)
+            or not isinstance(timeout, int | float)
+            or not 0 < timeout <= 3600
+        ):
             raise InputError(f"Expected timeout to be above 0 and up to 3600 s, got {timeout!r}.")
         if not isinstance(options, Mapping | None):
             raise InputError(f"Expected options to be a dict, got {type(options).__name__}.")
