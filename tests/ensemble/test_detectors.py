@@ -39,6 +39,8 @@ def test_thresholds_and_verbs():
     assert [len(pair(iou_threshold=limit).detect(IMAGE)) for limit in (0.73, 0.75)] == [2, 3]
     (result,) = pair(min_score=0.5).detect_many([IMAGE])
     assert repr(result) == "Detections(cat 0.600 at (12, 10, 52, 50), agreement 1.00)"
+    with pair(min_score=0.5).stream([IMAGE]) as stream:
+        assert [item.result for item in stream] == [result]
     assert not hasattr(pair(), "classify")
 
 

@@ -85,6 +85,13 @@ def test_arrays_are_read_in_the_members_pixel_format():
         Ensemble([members[0], edgetask.load(colour_model())])
 
 
+def test_frames_are_streamed():
+    ensemble = Ensemble([member(ROWS), member(ROWS[::-1])])
+    with ensemble.stream([picture(0), picture(1)]) as stream:
+        scores = [item.result.scores for item in stream]
+    assert_allclose(scores, [[0.4, 0.4, 0.2], ROWS[1]], atol=1e-6)
+
+
 def test_texts_pairs_and_truncation():
     both = Ensemble([edgetask.load(tiny.bert()), edgetask.load(tiny.bert(), max_length=5)])
     short, pair, long = both.classify_many(["good film", ("good", "bad"), "good " * 9])

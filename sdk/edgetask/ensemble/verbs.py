@@ -1,6 +1,6 @@
 """The members' verbs, for a group: each input is read once, and put to the members."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from edgetask.ensemble.members import Question
@@ -16,6 +16,7 @@ from edgetask.task import Task
 if TYPE_CHECKING:
     from edgetask.ensemble.group import Group
     from edgetask.media import ImageSource, OpenedImage
+    from edgetask.streaming import FrameSource, FrameStream
 
 
 class Verbs:
@@ -74,8 +75,23 @@ class _ImageVerbs(Verbs):
 
         return check_images(images, self.names[0])
 
+    def _stream(
+        self,
+        source: "FrameSource",
+        verb: Callable[["ImageSource"], Any],
+        live: bool | None,
+        region: Sequence[float] | None = None,
+    ) -> "FrameStream[Any]":
+        from edgetask.streaming import FrameStream
+
+        tasks: Sequence[Any] = self._group.members
+        specs, layout = [task.input_spec for task in tasks], tasks[0].pixel_format
+        return FrameStream(source, verb, specs, live=live, pixel_format=layout, region=region)
+
 
 class ImageClassifierVerbs(_ImageVerbs):
+    names = ("classify", "classify_many", "stream")
+
     def classify(
         self, image: "ImageSource", region: Sequence[float] | None = None
     ) -> CombinedCategories:
@@ -89,6 +105,16 @@ class ImageClassifierVerbs(_ImageVerbs):
         """Classify images in order, as they are asked for."""
         return (self.classify(image, region) for image in self._many(images))
 
+    def stream(
+        self,
+        source: "FrameSource",
+        *,
+        live: bool | None = None,
+        region: Sequence[float] | None = None,
+    ) -> "FrameStream[CombinedCategories]":
+        """Classify each frame while the next is read; if `live`, only the newest."""
+        return self._stream(source, lambda image: self.classify(image, region), live, region)
+
     def questions(self, item: Any) -> Iterable[Question]:
         return [self._question(item, None)]
 
@@ -98,7 +124,7 @@ class ImageClassifierVerbs(_ImageVerbs):
 
 
 class DetectorVerbs(_ImageVerbs):
-    names = ("detect", "detect_many")
+    names = ("detect", "detect_many", "stream")
 
     def detect(self, image: "ImageSource") -> CombinedDetections:
         """The objects, best first, with each member's answer."""
@@ -109,6 +135,12 @@ class DetectorVerbs(_ImageVerbs):
     def detect_many(self, images: Iterable["ImageSource"]) -> Iterator[CombinedDetections]:
         """Detect in images in order, as they are asked for."""
         return (self.detect(image) for image in self._many(images))
+
+    def stream(
+        self, source: "FrameSource", *, live: bool | None = None
+    ) -> "FrameStream[CombinedDetections]":
+        """Detect in each frame while the next is read; if `live`, only the newest."""
+        return self._stream(source, self.detect, live)
 
 
 def verbs_for(task: Task) -> type[Verbs]:
