@@ -85,8 +85,9 @@ class ClassificationHeads:
         heads = [_read_head(model, each, locale) for each in head_positions(model, picked)]
         selections = read_selections(options, [head.names for head in heads])
         if options.score_threshold is None:
+            # The default is the metadata's, or else 0, which drops negative logits.
             selections = [
-                replace(selection, min_score=head.selection.min_score)
+                replace(selection, min_score=head.selection.min_score or 0)
                 for head, selection in zip(heads, selections, strict=True)
             ]
         self._heads = [
