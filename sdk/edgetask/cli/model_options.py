@@ -1,5 +1,6 @@
 """The MODEL argument and the task options, for every command that loads a model."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from edgetask.errors import EdgeTaskError
+from edgetask.options import near_matches
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -91,7 +93,7 @@ _OPTIONS = [
         metavar="KEY=VALUE",
         help="An option of the delegate (repeat).",
     ),
-    click.option("--fallback", metavar="FILE", help="A CPU model for when the delegate fails."),
+    click.option("--fallback", metavar="MODEL", help="A CPU model for when the delegate fails."),
     click.option("--threads", type=_COUNT, metavar="N", help="Default: the cores, at most 4."),
     click.option(
         "--runtime", type=click.Choice(["litert", "tflite-runtime"]), help="Default: either."
@@ -117,19 +119,42 @@ def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:
         options["head"] = int(options["head"])
     if settings := options.pop("delegate_option", None):
         options["delegate"] = options.get("delegate", "auto"), dict(settings)
+    if "fallback" in options:
+        options["fallback"] = find_model(options["fallback"])
     return options
 
 
 def find_model(model: str) -> Path:
     """The file for a MODEL argument, which is fetched and converted first if need be."""
+    path = Path(os.path.expanduser(model))  # noqa: PTH111 (an unknown ~user is just a name)
+    if os.path.isfile(path):  # noqa: PTH113 (a URL may be too long for a file name)
+        return path
+    if fetched := fetch_model(model):
+        return fetched
+    if not path.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", model) and path.suffix != ".tflite":
+        raise EdgeTaskError(f"No such file: {model}. For a Hugging Face model, write hf:{model}")
+    if not path.exists() and re.fullmatch(r"[\w-]+", model):
+        from edgetask_converters.starters import STARTERS
+
+        raise EdgeTaskError(
+            f"No such file or starter model: {model}. {near_matches(model, STARTERS)}"
+        )
+    return path
+
+
+def fetch_model(model: str, *, sha256: str | None = None, refresh: bool = False) -> Path | None:
+    """The cached file for hf:NAME, a starter's name or a URL (which the keywords are for)."""
     if model.startswith("hf:"):
         from edgetask_converters.cache import converted_model
 
         return converted_model(model.removeprefix("hf:"))
-    path = Path(model).expanduser()
-    if not path.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", model) and path.suffix != ".tflite":
-        raise EdgeTaskError(f"No such file: {model}. For a Hugging Face model, write hf:{model}")
-    return path
+    if re.match(r"\s*[A-Za-z][\w+.-]*://", model):
+        from edgetask_converters.downloads import downloaded_model
+
+        return downloaded_model(model, sha256=sha256, refresh=refresh)
+    from edgetask_converters.starters import STARTERS
+
+    return STARTERS[model].fetch() if model in STARTERS else None
 
 
 def as_flags(message: str) -> str:
