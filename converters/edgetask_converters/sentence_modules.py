@@ -133,7 +133,7 @@ def _read_pooling(config: Config) -> tuple[str, ...]:
             f"{config.name} pools by {stated!r:.80}, which cannot be converted. "
             f"Supported: {', '.join(_POOLING_MODES)}."
         )
-    return tuple(modes)
+    return tuple(map(str, modes))
 
 
 def _read_dense(config: Config) -> DenseModule:

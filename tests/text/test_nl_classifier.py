@@ -67,6 +67,21 @@ def test_a_vocabulary_without_start_adds_none():
     assert_scores(classifier.classify(""), "<PAD>", 0)
 
 
+def test_padding_need_not_be_zero():
+    vocab = b"<UNKNOWN> 0\n<PAD> 2\ngood 3"
+    classifier = NLClassifier(tiny.word_graph().to_bytes(), vocab=vocab)
+    assert_scores(classifier.classify("good x"), "good <PAD>" + " <UNKNOWN>" * 4)
+    assert classifier.classify("x").unknown
+
+
+@pytest.mark.parametrize("lowercase", [False, True])
+@pytest.mark.parametrize("spaces", [1, 5000])
+def test_short_and_long_texts_are_split_alike(lowercase, spaces):
+    classifier = NLClassifier(tiny.words(" +"), lowercase=lowercase)
+    result = classifier.classify(" <START> Good bad" + " " * spaces)
+    assert_scores(result, f"<START> <UNKNOWN> {'good' if lowercase else '<UNKNOWN>'} bad")
+
+
 def test_the_delimiter_comes_from_the_keyword_or_else_the_metadata():
     assert_scores(NLClassifier(tiny.words(" ")).classify("so-so"), "<START> so-so")
     classifier = NLClassifier(tiny.words(), delimiter=r"\s+")
@@ -162,3 +177,25 @@ def test_movie_review_runs_bare_with_its_vocabulary(reference):
         assert classifier.classify("The best movie in years!")[0].label == "Positive"
     assert result[0].label == "Negative"
     np.testing.assert_allclose(result.scores, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ({}, ["positive", "negative"]),
+        ({"top_k": 1}, ["positive"]),
+        ({"min_score": 0.5}, ["positive"]),
+        ({"deny": ["positive"]}, ["negative"]),
+    ],
+)
+def test_filters_choose_the_classes(options, kept):
+    result = NLClassifier(tiny.words(), **options).classify("good good")
+    assert [category.label for category in result] == kept
+    assert_scores(result, "<START> good good")
+
+
+def test_scores_that_are_not_numbers_are_an_error():
+    table = tiny.word_table()
+    damaged = tiny.words().replace(table.tobytes(), (table * np.nan).tobytes())
+    with pytest.raises(ModelError, match="NaN"):
+        NLClassifier(damaged).classify("good")

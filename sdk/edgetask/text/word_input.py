@@ -19,8 +19,9 @@ from edgetask.options import check_count
 from edgetask.text.bert_input import DEFAULT_MAX_LENGTH, check_text
 from edgetask.text.notes import read_notes
 from edgetask.text.roles import lookup_rows
-from edgetask.text.tokenizers import RegexTokenizer, from_vocabulary
+from edgetask.text.tokenizers import from_vocabulary
 from edgetask.text.vocabulary import VocabSource, check_vocabulary_size, read_vocab, with_casing
+from edgetask.text.word_tokenizer import WordTokenizer
 
 # Model Maker's: everything but letters, digits, "_" and the apostrophe.
 DEFAULT_DELIMITER = r"[^\w\']+"
@@ -36,7 +37,7 @@ class Prepared(NamedTuple):
 class WordInput:
     """`padded_length` is None for a model that takes any length."""
 
-    tokenizer: RegexTokenizer
+    tokenizer: WordTokenizer
     delimiter: str
     dtype: np.dtype[Any]
     batched: bool
@@ -59,7 +60,7 @@ class WordInput:
         else:
             delimiter = (packed and packed.delim_regex_pattern) or DEFAULT_DELIMITER
         settings = with_casing(read_notes(model).tokenizer, lowercase)
-        tokenizer = RegexTokenizer(delimiter, _read_words(model, vocab), settings)
+        tokenizer = WordTokenizer(delimiter, _read_words(model, vocab), settings)
         check_vocabulary_size(model, tokenizer, lookup_rows(model, tensor), given=vocab is not None)
         padded_length = None if tensor.signature[-1] < 0 else tensor.shape[-1]
         max_length = check_count("max_length", max_length, least=2, most=padded_length)
@@ -81,9 +82,11 @@ class WordInput:
         truncated = len(words) > room
         del words[room:]
         ids += words
-        row = np.full(self.padded_length or len(ids) or 1, tokenizer.pad_id or 0, self.dtype)
+        row = np.zeros(self.padded_length or len(ids) or 1, self.dtype)
+        if tokenizer.pad_id:
+            row.fill(tokenizer.pad_id)
         row[: len(ids)] = ids
-        unknown = set(words) <= {tokenizer.unknown_id}
+        unknown = words.count(tokenizer.unknown_id or 0) == len(words)
         return Prepared([row[None] if self.batched else row], truncated, unknown)
 
     def describe(self) -> dict[str, Any]:
