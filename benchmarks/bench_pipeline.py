@@ -32,8 +32,10 @@ def ours(folder, pattern):
     return call
 
 
-def tf_data(folder, pattern):
-    """Lean and well tuned: flips bytes, normalises after the resize, makes fewer labels."""
+def tf_data(folder, pattern, tuned=True):
+    """Tuned, it flips bytes and normalises after the resize. Otherwise it keeps to the Object
+    Detection API's order, which does both on the full-size float picture.
+    """
     import tensorflow as tf
 
     keys = dict.fromkeys([*SIDES, "image/object/area"], tf.io.VarLenFeature(tf.float32))
@@ -50,15 +52,17 @@ def tf_data(folder, pattern):
     def prepare(record):
         example = tf.io.parse_single_example(record, keys)
         decoded = tf.io.decode_jpeg(example["image/encoded"], channels=3)
+        decoded = decoded if tuned else tf.cast(decoded, tf.float32)
         ymin, xmin, ymax, xmax = (example[side].values for side in SIDES)
         image, boxes = tf.cond(
             tf.random.uniform(()) < 0.5,
             lambda: (tf.reverse(decoded, [1]), tf.stack([ymin, 1 - xmax, ymax, 1 - xmin], 1)),
             lambda: (decoded, tf.stack([ymin, xmin, ymax, xmax], 1)),
         )
+        image = image if tuned else image * (2 / 255) - 1
         image = tf.compat.v1.image.resize_bilinear(image[None], (SIDE, SIDE))[0]
         features = {
-            "image": image * (2 / 255) - 1,
+            "image": image * (2 / 255) - 1 if tuned else image,
             "hash": tf.strings.to_hash_bucket_fast(example["image/source_id"], 1 << 31),
             "original_image_spatial_shape": tf.shape(decoded)[:2],
         }
@@ -115,18 +119,24 @@ def run(data: Path) -> None:
         once = {"folder": folder, "pattern": "once-*"}
         contenders = {
             "edgetask": Contender(f"{__name__}:ours", once),
-            "tf.data": Contender(f"{__name__}:tf_data", once, "tensorflow"),
+            "tf.data, tuned": Contender(f"{__name__}:tf_data", once, "tensorflow"),
+            "tf.data, in the API's order": Contender(
+                f"{__name__}:tf_data", once | {"tuned": False}, "tensorflow"
+            ),
         }
-        timings = interleave(contenders, rounds=7, cores=2)
+        timings = interleave(contenders, rounds=9, cores=2)
         tenfold = Contender(f"{__name__}:ours", once | {"pattern": "tenfold-*"})
         (long,) = interleave({"tenfold": tenfold}, rounds=1, cores=2).values()
-    us, them = timings.values()
-    if (us.result, them.result, long.result) != (RECORDS, RECORDS, 10 * RECORDS):
-        raise RuntimeError(f"Unequal work: {us.result}, {them.result} and {long.result} images")
+    us, them, plain = timings.values()
+    counts = [each.result for each in (us, them, plain, long)]
+    if counts != [RECORDS] * 3 + [10 * RECORDS]:
+        raise RuntimeError(f"Unequal work: {counts} images")
     title = f"{RECORDS} COCO photos: shuffle, decode, flip, {SIDE}x{SIDE}, batches of {BATCH}"
     show(title, timings | {"edgetask, ten times the records": long})
     for name, timing in timings.items():
         print(f"  {name}: {1000 * RECORDS / timing.milliseconds:.0f} images a second")
-    check("time / tf.data's (1.25 is 0.8 of its rate; the goal is 1)", us.ratio_to(them), 1.25)
-    check("peak memory / tf.data's", us.peak_mib / them.peak_mib, 0.333)
+    # 1.25 times the time is 0.8 of the rate.
+    check("time / tuned tf.data's", us.ratio_to(them), 1.25)
+    check("time / tf.data's in the API's order", us.ratio_to(plain), 1.25)
+    check("peak memory / tuned tf.data's", us.peak_mib / them.peak_mib, 0.333)
     check("peak memory over ten times the records / over one", long.peak_mib / us.peak_mib, 1.1)

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from edgetask.data.pipeline.scene import Pixels
+from edgetask.data.pipeline.scene import Pixels, packed
 
 
 def brighten(image: Pixels, share: float) -> Pixels:
-    return _clipped(np.add(image, 255 * share, dtype=np.float32))
+    return _clipped(np.add(packed(image), 255 * share, dtype=np.float32))
 
 
 def scale_contrast(image: Pixels, factor: float) -> Pixels:
+    image = packed(image)
     result = np.multiply(image, factor, dtype=np.float32)
     result += np.tile(mean_colour(image) * np.float32(1 - factor), (image.shape[1], 1))
     return _clipped(result)
@@ -42,7 +43,7 @@ def turn_hue(image: Pixels, turns: float) -> Pixels:
 
 
 def mean_colour(image: Pixels) -> Pixels:
-    mean: Pixels = image.mean(axis=0, dtype=np.float32).mean(axis=0)
+    mean: Pixels = packed(image).mean(axis=0, dtype=np.float32).mean(axis=0)
     return mean
 
 

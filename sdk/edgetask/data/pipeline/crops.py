@@ -6,8 +6,8 @@ from random import Random
 
 import numpy as np
 
+from edgetask.data.pipeline.bilinear import resize_part
 from edgetask.data.pipeline.colours import mean_colour
-from edgetask.data.pipeline.resizing import resize_part
 from edgetask.data.pipeline.scene import Boxes, Scene, Window, cut, reframe
 
 _TRIES = 100

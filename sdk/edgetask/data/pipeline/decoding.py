@@ -2,13 +2,14 @@
 
 import contextlib
 import io
+import struct
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, JpegImagePlugin
+from PIL import Image
 
 from edgetask.data.pipeline.scene import Pixels, Scene
 from edgetask.data.records import Example
@@ -18,6 +19,8 @@ from edgetask.media.raster import MAX_PIXELS, copy_colours
 from edgetask.model.label_map import LabelMapItem
 
 _UNKNOWN = -1
+_FRAME_MARKERS = {0xFFC0, 0xFFC1, 0xFFC2}
+_PREAMBLE_MARKERS = {0xFFC4, 0xFFDB, 0xFFDD, 0xFFFE, *range(0xFFE0, 0xFFF0)}
 
 
 class Classes:
@@ -76,13 +79,37 @@ def box_field(values: NDArray[Any], key: str, boxes: int, default: int) -> NDArr
     return values
 
 
+def _decode_colour_jpeg(data: bytes) -> Pixels | None:
+    """The usual case, straight into an array and in one call that lets other threads run."""
+    height, width, channels = _jpeg_shape(data)
+    if channels != 3 or not 0 < height * width <= MAX_PIXELS:
+        return None
+    pixels = np.empty((height, width, 4), np.uint8)
+    shared = Image.frombuffer("RGBX", (width, height), pixels, "raw", "RGBX", 0, 1)
+    shared.frombytes(data, "jpeg", "RGB", "")
+    # Had Pillow made itself a copy to write to, the flag would be off.
+    return pixels[..., :3] if shared.readonly else None
+
+
+def _jpeg_shape(data: bytes) -> tuple[int, ...]:
+    """Height, width and channels of a plainly laid out JPEG, or zeros. Pillow reads all tables."""
+    at = 2 if data.startswith(b"\xff\xd8") else len(data)
+    while at + 10 <= len(data):
+        marker, length, bits, *shape = struct.unpack_from(">HHBHHB", data, at)
+        if marker in _FRAME_MARKERS and bits == 8:
+            return tuple(shape)
+        if marker not in _PREAMBLE_MARKERS:
+            break
+        at += 2 + length
+    return 0, 0, 0
+
+
 def decode_image(data: bytes) -> Pixels:
     """RGB as stored: boxes in records refer to that, whatever the EXIF orientation says."""
-    # The usual case, in one call that lets other threads run. A fault is reported below.
+    # A fault is left for the general way below to report.
     with contextlib.suppress(Exception):
-        header = JpegImagePlugin.JpegImageFile(io.BytesIO(data))
-        if header.mode == "RGB" and header.width * header.height <= MAX_PIXELS:
-            return np.asarray(Image.frombytes("RGB", header.size, data, "jpeg", "RGB", ""))
+        if (image := _decode_colour_jpeg(data)) is not None:
+            return image
     opened, _ = open_file(io.BytesIO(data), "image/encoded")
     raster = opened.decode(1) if isinstance(opened, Jpeg) else opened
     image = np.empty((raster.height, raster.width, 3), np.uint8)

@@ -49,9 +49,12 @@ class Normaliser:
         """Overwrites `image`."""
         if self._swap:
             image[..., 0], image[..., 2] = image[..., 2], image[..., 0].copy()
-        # A whole row of factors makes NumPy's inner loop long.
-        image *= np.tile(self._scale, (image.shape[1], 1))
-        image += np.tile(self._offset, (image.shape[1], 1))
+        for operation, values in (np.multiply, self._scale), (np.add, self._offset):
+            # One number, or failing that a whole row, makes NumPy's inner loop long.
+            alike = values[0] == values[1] == values[2]
+            operation(
+                image, values[0] if alike else np.tile(values, (image.shape[1], 1)), out=image
+            )
         return image
 
 

@@ -29,7 +29,10 @@ class Collector(Protocol[_In, _Out]):
 
 
 class _End:
-    """Stands in line after the last result."""
+    """Stands in line after the last result, or in place of a job that raised."""
+
+    def __init__(self, error: BaseException | None = None) -> None:
+        self.error = error
 
 
 class Prefetcher(Generic[_Result, _Output]):
@@ -47,11 +50,12 @@ class Prefetcher(Generic[_Result, _Output]):
         self._workers, self._ahead = workers, ahead
         self._reading = threading.Lock()  # Guards the jobs; taken before `_changed`.
         self._changed = threading.Condition()  # Guards all below.
-        self._threads: set[threading.Thread] = set()
+        self._working: set[threading.Thread] = set()
+        self._threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()  # Also those leaving.
         self._started = self._collected = 0
-        self._results: dict[int, _Result | BaseException | _End] = {}
+        self._results: dict[int, _Result | _End] = {}
         self._ready: deque[_Output] = deque()
-        self._last: BaseException | _End | None = None
+        self._last: _End | None = None
         self._exhausted = self._paused = self._closed = False
         self._process: int | None = None
         _prefetchers.add(self)
@@ -65,7 +69,6 @@ class Prefetcher(Generic[_Result, _Output]):
         self._process = os.getpid()
         try:
             with self._changed:
-                self._paused = False
                 while not (self._ready or self._last or self._closed):
                     self._hire()
                     self._changed.wait()
@@ -78,8 +81,8 @@ class Prefetcher(Generic[_Result, _Output]):
         except KeyboardInterrupt:
             self._paused = True
             raise
-        if isinstance(self._last, BaseException):
-            raise self._last
+        if self._last and self._last.error:
+            raise self._last.error
         return None
 
     def stop(self) -> None:
@@ -106,9 +109,11 @@ class Prefetcher(Generic[_Result, _Output]):
         return not ended and len(self._ready) < self._ahead
 
     def _hire(self) -> None:
-        while self._wanted() and len(self._threads) < self._workers:
+        self._paused = False
+        while self._wanted() and len(self._working) < self._workers:
             thread = threading.Thread(target=self._work, name="edgetask-input", daemon=True)
             thread.start()
+            self._working.add(thread)
             self._threads.add(thread)
 
     def _work(self) -> None:
@@ -119,19 +124,19 @@ class Prefetcher(Generic[_Result, _Output]):
                     while self._wanted() and len(self._results) > 2 * self._workers:
                         self._changed.wait()
                     if not self._wanted():
-                        self._threads.discard(threading.current_thread())
+                        self._working.discard(threading.current_thread())
                         self._changed.notify_all()
                         return
                     number, self._started = self._started, self._started + 1
                 job = self._next_job()
             self._deliver(number, _outcome(job) if callable(job) else job)
 
-    def _next_job(self) -> Callable[[], _Result] | BaseException | _End:
+    def _next_job(self) -> Callable[[], _Result] | _End:
         job = _outcome(lambda: next(self._jobs, _End()))
         self._exhausted = not callable(job)
         return job
 
-    def _deliver(self, number: int, outcome: _Result | BaseException | _End) -> None:
+    def _deliver(self, number: int, outcome: _Result | _End) -> None:
         with self._changed:
             crowded, ready = len(self._results) > 2 * self._workers, len(self._ready)
             self._results[number] = outcome
@@ -143,8 +148,8 @@ class Prefetcher(Generic[_Result, _Output]):
             if crowded or self._last or len(self._ready) > ready:
                 self._changed.notify_all()
 
-    def _collect(self, outcome: _Result | BaseException | _End) -> None:
-        if isinstance(outcome, BaseException):
+    def _collect(self, outcome: _Result | _End) -> None:
+        if isinstance(outcome, _End) and outcome.error:
             self._last = outcome
             return
         try:
@@ -153,16 +158,16 @@ class Prefetcher(Generic[_Result, _Output]):
             else:
                 output = self._collector.add(outcome)
         except BaseException as error:
-            self._last, output = error, None
+            self._last, output = _End(error), None
         if output is not None:
             self._ready.append(output)
 
 
-def _outcome(job: Callable[[], _Result]) -> _Result | BaseException:
+def _outcome(job: Callable[[], _Result]) -> _Result | _End:
     try:
         return job()
     except BaseException as error:  # The reader raises it when its turn comes.
-        return error
+        return _End(error)
 
 
 _prefetchers: "weakref.WeakSet[Prefetcher[Any, Any]]" = weakref.WeakSet()

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edgetask.data.pipeline import settings
-from edgetask.data.pipeline.scene import Pixels, Window
+from edgetask.data.pipeline.bilinear import resize_part
+from edgetask.data.pipeline.scene import Pixels, Window, packed
 from edgetask.model.text_format import Message
 from edgetask.ops.image import resize_nearest_neighbor
-from edgetask.ops.interpolation import Taps, sample_bilinear
 
 _METHODS = {"BILINEAR": 0, "NEAREST_NEIGHBOR": 1, "BICUBIC": 2, "AREA": 3}
 
@@ -26,9 +26,9 @@ class Resizer(NamedTuple):
         """A new float32 picture, not yet padded."""
         size = self._size(*image.shape[:2])
         if size == image.shape[:2]:
-            return image.astype(np.float32, order="C")
+            return packed(image).astype(np.float32)
         if self.nearest:
-            return resize_nearest_neighbor(image, size).astype(np.float32)
+            return resize_nearest_neighbor(packed(image), size).astype(np.float32)
         return resize_part(image, size, Window(0, 0, *size))
 
     def _size(self, height: int, width: int) -> tuple[int, int]:
@@ -64,23 +64,3 @@ def read_resizer(block: Message, unsupported: settings.Unsupported) -> Resizer:
     padded_side = long if options.boolean("pad_to_max_dimension") else None
     fill = settings.colour(options, "per_channel_pad_value") or (0, 0, 0)
     return Resizer((short, long), True, nearest, padded_side, fill)
-
-
-def resize_part(image: Pixels, size: tuple[int, int], part: Window) -> Pixels:
-    """The `part` of the picture resized to `size`, without computing the rest.
-
-    This avoids ops.resize_bilinear, which would build a native graph for each new picture size.
-    """
-    taps = []
-    for axis in 0, 1:
-        have, start, length = image.shape[axis], part[axis], part[axis + 2]
-        steps = np.arange(start, min(start + length, size[axis]), dtype=np.float32)
-        taps.append(Taps.at(steps * (np.float32(have) / np.float32(size[axis])), have))
-    rows, columns = taps
-    if image.strides[1] < 0:
-        # A mirrored view is slow to read; mirroring the taps instead costs nothing.
-        image, last = image[:, ::-1], image.shape[1] - 1
-        columns = Taps(last - columns.high, last - columns.low, 1 - columns.weight)
-    resized = np.empty((len(rows.low), len(columns.low), 3), np.float32)
-    sample_bilinear(image, rows, columns, resized)
-    return resized

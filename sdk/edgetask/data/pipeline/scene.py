@@ -63,5 +63,16 @@ def cut(image: Pixels, window: Window, fill: ArrayLike = 0) -> Pixels:
     fits = np.array_equal(row[0], row[0].clip(0, 255).round())
     canvas = np.empty((height, width, 3), image.dtype if fits else np.float32)
     canvas[:] = row
-    canvas[max(-top, 0) :, max(-left, 0) :][: len(inside), : inside.shape[1]] = inside
+    canvas[max(-top, 0) :, max(-left, 0) :][: len(inside), : inside.shape[1]] = packed(inside)
     return canvas
+
+
+def packed(image: Pixels) -> Pixels:
+    """Contiguous. NumPy is slow on views whose channels are the only run, as with a flip."""
+    if image.strides[1:] == (3 * image.itemsize, image.itemsize):
+        return np.ascontiguousarray(image)
+    return np.stack(
+        [image[..., channel] for channel in range(3)],
+        axis=2,
+        out=np.empty(image.shape, image.dtype),
+    )

@@ -41,7 +41,9 @@ def transform(
         features["source_id"] = np.array(source_id, object)
     if config.retain_original_images:
         plain = resizer.resize(decoded.image) if config.augmentations else scene.image
-        features["original_image"] = _padded_image(plain, resizer).clip(0, 255).astype(np.uint8)
+        # Truncated as in the original, but a white that came out as 254.99998 stays white.
+        plain = _padded_image(plain, resizer) + np.float32(1e-4)
+        features["original_image"] = plain.clip(0, 255, out=plain).astype(np.uint8)
     if config.architecture == "ssd":
         scene = padded(scene._replace(image=config.normaliser(scene.image)), resizer)
         image = scene.image

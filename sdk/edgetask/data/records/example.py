@@ -57,14 +57,13 @@ class Example:
         return np.stack(sides, axis=1)
 
     def _values(self, key: str, kind: str) -> list[Any]:
-        found = self._features[key].WhichOneof("kind") if key in self._features else None
+        feature = self._features.get(key)
+        found = None if feature is None else feature.WhichOneof("kind")
         if found is None:
             return []
         if found != kind:
-            raise InputError(
-                f"Expected {key} to be a {kind}, got a {found}. Write it with that type."
-            )
-        return list(getattr(self._features[key], kind).value)
+            raise InputError(f"Expected {kind} for {key}, got {found}. Write it with that type.")
+        return list(getattr(feature, kind).value)
 
 
 def encode_example(
