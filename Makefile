@@ -3,7 +3,7 @@ DATA ?= ../shared/reference
 BIN := .venv/bin
 OLD := .venvs/tflite-runtime
 
-.PHONY: demo test test-tflite-runtime test-peers lint bench
+.PHONY: demo test test-tflite-runtime test-peers test-arm lint bench
 
 demo: .venv/.convert
 	$(BIN)/edgetask run hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english \
@@ -14,10 +14,14 @@ test: .venv/.dev
 
 # The oldest libraries that we support, as on a 32-bit Raspberry Pi OS Bookworm.
 test-tflite-runtime: $(OLD)/.ready
-	$(OLD)/bin/pytest -m "not peers and not hub and not install"
+	$(OLD)/bin/pytest -m "not peers and not arm and not hub and not install"
 
 test-peers: .venv/.dev
 	$(BIN)/pytest -m peers
+
+# Needs Debian 12 and qemu-user-static.
+test-arm: .venv/.dev
+	$(BIN)/pytest -m arm tests/arm
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
