@@ -32,6 +32,17 @@ def describe(python, **variables):
     return json.loads(emulator.run(python, "-c", DESCRIBE, **variables))
 
 
+@pytest.mark.parametrize(
+    ("board", "heading"),
+    [(emulator.PI_4, recipes.CAMERA), (emulator.PI_2, recipes.THIRTY_TWO_BIT)],
+    ids=["arm64", "armhf"],
+)
+def test_the_doctors_self_test_passes(python_on, board, heading):
+    lines = emulator.run(python_on(board, heading), "-m", "edgetask", "doctor", "--json")
+    findings = [json.loads(line) for line in lines.splitlines()]
+    assert [each["status"] for each in findings if each["subject"] == "Self-test"] == ["ok"]
+
+
 def test_a_64_bit_system(python_on, tmp_path):
     python = python_on(emulator.PI_3, recipes.PLAIN)
     found = describe(python)
