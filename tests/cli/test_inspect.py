@@ -3,6 +3,7 @@ import hashlib
 import numpy as np
 from click.testing import CliRunner
 
+from edgetask import Ensemble, load
 from edgetask.cli import main
 from edgetask.model import Quantization
 from tests import tiny
@@ -43,3 +44,12 @@ def test_every_real_model(reference):
     for path in (reference / "models").iterdir():
         done = CliRunner().invoke(main, ["inspect", str(path)], catch_exceptions=False)
         assert (done.exit_code, "Operators\n" in done.output) == (0, True)
+
+
+def test_a_manifest(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.tflite").write_bytes(tiny.bert())
+    Ensemble([load(tmp_path / f"{name}.tflite") for name in "ab"]).save(tmp_path / "both.json")
+    text = edgetask("inspect", tmp_path / "both.json").stdout
+    for part in ("Task  Ensemble", "b.tflite", "negative, positive"):
+        assert part in text

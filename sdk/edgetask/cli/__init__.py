@@ -34,7 +34,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"edgetask.cli.{cmd_name}").command
+        try:
+            command: click.Command = importlib.import_module(f"edgetask.cli.{cmd_name}").command
+        except ImportError as error:
+            problem = f"This installation is broken ({explain(error)}). Run: edgetask doctor"
+            raise click.ClickException(problem) from None
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import Enum
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,7 +13,7 @@ import click
 from edgetask.cli.model_options import as_flags, find_model, given_options, task_options
 from edgetask.cli.output import explain, json_option, print_json, print_line, print_table, shorten
 from edgetask.errors import DeviceError, ModelError
-from edgetask.loading import load
+from edgetask.loading import is_manifest, load
 from edgetask.model import Model, Tensor
 from edgetask.model.metadata import ProcessUnit
 from edgetask.model.purpose import guess_task
@@ -31,12 +32,28 @@ def command(model: str, as_json: bool, **flags: Any) -> None:
     The options are those of `edgetask run`, and show their effect.
     """
     options = given_options(flags)
-    with Model(find_model(model), sha256=options.get("sha256")) as opened:
+    path = find_model(model)
+    if is_manifest(path):
+        _inspect_manifest(path, options, as_json=as_json)
+        return
+    with Model(path, sha256=options.get("sha256")) as opened:
         facts = _file_facts(opened) | _task_facts(opened, options)
     if as_json:
         print_json(facts)
     else:
         _print_facts(facts)
+
+
+def _inspect_manifest(path: Path, options: dict[str, Any], *, as_json: bool) -> None:
+    with load(path, **options) as group:
+        task, processing = type(group).__name__, group.describe()
+    if as_json:
+        print_json({"file": str(path), "task": task, "processing": processing})
+        return
+    print_table([("File", str(path)), ("Task", task)])
+    print_line("\nProcessing")
+    shown = {name: value for name, value in processing.items() if value is not None}
+    print_table(list(_outline(shown)), indent=2)
 
 
 def _file_facts(model: Model) -> dict[str, Any]:
