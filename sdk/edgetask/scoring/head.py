@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -19,6 +20,8 @@ from edgetask.scoring.names import ClassNames, label_files, read_names
 from edgetask.scoring.selection import Selection
 
 Scores = NDArray[np.float32]
+
+_FEW_CLASSES = 32
 
 
 def softmax(logits: Scores) -> Scores:
@@ -98,8 +101,26 @@ class ClassifierHead:
         self, outputs: Sequence[NDArray[Any]]
     ) -> tuple[Scores, NDArray[np.intp], tuple[str, ...], tuple[str, ...]]:
         """The fields of a `Categories`."""
+        if self._ranks_as_list:
+            scores = outputs[self.position].ravel()
+            values = scores.tolist()
+            order = [index for index, value in enumerate(values) if 0 <= value <= 1]
+            if len(order) == len(values) == len(self.names.labels):
+                order.sort(key=values.__getitem__, reverse=True)
+                return scores, np.array(order[: self.selection.top_k], np.intp), *self.names
         scores = self.scores(outputs)
         return scores, self.selection.rank(scores), *self.names
+
+    @cached_property
+    def _ranks_as_list(self) -> bool:
+        """For a few plain probabilities, NumPy's calls can outlast the model's inference."""
+        return (
+            (self.kind, self.tensor.dtype) == ("probabilities", "float32")
+            and self.tensor.size <= _FEW_CLASSES
+            and self.calibration is None
+            and self.selection.min_score is None
+            and self.selection.allowed is None
+        )
 
     def describe(self) -> dict[str, Any]:
         treatment = {

@@ -8,6 +8,7 @@ from edgetask.model.labels import LabelSource
 from edgetask.options import check_many
 from edgetask.results.word_categories import WordCategories
 from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.scoring.head import ClassifierHead
 from edgetask.scoring.names import label_files
 from edgetask.task import Task
 from edgetask.text.label_output import (
@@ -16,7 +17,6 @@ from edgetask.text.label_output import (
     find_label_output,
     read_label_output,
 )
-from edgetask.text.small_head import SmallHead
 from edgetask.text.vocabulary import VocabSource
 from edgetask.text.word_input import word_or_string_input
 
@@ -80,7 +80,7 @@ class NLClassifier(Task):
                 labels = self._label_output.labels
         if head is None and any(SCORE_OUTPUT in model.names_of(each) for each in model.outputs):
             head = SCORE_OUTPUT
-        self._head = SmallHead.from_model(
+        self._head = ClassifierHead.from_model(
             model,
             "NLClassifier",
             head=head,

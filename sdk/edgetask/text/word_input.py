@@ -19,9 +19,8 @@ from edgetask.options import check_count
 from edgetask.text.bert_input import DEFAULT_MAX_LENGTH, check_text
 from edgetask.text.notes import read_notes
 from edgetask.text.roles import lookup_rows
-from edgetask.text.tokenizers import from_vocabulary
+from edgetask.text.tokenizers import RegexTokenizer, from_vocabulary
 from edgetask.text.vocabulary import VocabSource, check_vocabulary_size, read_vocab, with_casing
-from edgetask.text.word_tokenizer import WordTokenizer
 
 # Model Maker's: everything but letters, digits, "_" and the apostrophe.
 DEFAULT_DELIMITER = r"[^\w\']+"
@@ -37,7 +36,7 @@ class Prepared(NamedTuple):
 class WordInput:
     """`padded_length` is None for a model that takes any length."""
 
-    tokenizer: WordTokenizer
+    tokenizer: RegexTokenizer
     delimiter: str
     dtype: np.dtype[Any]
     batched: bool
@@ -60,7 +59,7 @@ class WordInput:
         else:
             delimiter = (packed and packed.delim_regex_pattern) or DEFAULT_DELIMITER
         settings = with_casing(read_notes(model).tokenizer, lowercase)
-        tokenizer = WordTokenizer(delimiter, _read_words(model, vocab), settings)
+        tokenizer = RegexTokenizer(delimiter, _read_words(model, vocab), settings)
         check_vocabulary_size(model, tokenizer, lookup_rows(model, tensor), given=vocab is not None)
         padded_length = None if tensor.signature[-1] < 0 else tensor.shape[-1]
         max_length = check_count("max_length", max_length, least=2, most=padded_length)

@@ -1,7 +1,7 @@
 """Whole words between delimiters, as in Model Maker's average-word-embedding models."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import islice, repeat
 
 from edgetask.errors import ModelError
 from edgetask.text.tokenizers.base import Span, checked_limit, special_id
@@ -9,6 +9,9 @@ from edgetask.text.tokenizers.characters import without_accents
 from edgetask.text.tokenizers.delimiters import compile_delimiters
 from edgetask.text.tokenizers.settings import INFERRED, TokenizerSettings
 from edgetask.text.tokenizers.vocabulary import read_numbered
+
+# Longer texts are split lazily, so that what does not fit costs nothing.
+_SHORT_TEXT = 4096
 
 
 class RegexTokenizer:
@@ -35,16 +38,19 @@ class RegexTokenizer:
         self.sep_id = special_id(self.token_id, settings.sep_token)
         self.pad_id = special_id(self.token_id, settings.pad_token, "<PAD>")
         self.size = max(self._ids.values()) + 1
-        self._special_ids = {self.cls_id, self.sep_id, self.pad_id}
+        special = {self.cls_id, self.sep_id, self.pad_id}
+        self._word_ids = {word: id_ for word, id_ in self._ids.items() if id_ not in special}
 
     def encode(self, text: str, limit: int | None = None) -> list[int]:
-        return self.encode_with_offsets(text, limit)[0]
+        if len(text) > _SHORT_TEXT:
+            return self.encode_with_offsets(text, limit)[0]
+        return self._look_up(filter(None, self._delimiters.split(text)))[: checked_limit(limit)]
 
     def encode_with_offsets(
         self, text: str, limit: int | None = None
     ) -> tuple[list[int], list[Span]]:
         spans = list(islice(self._words(text), checked_limit(limit)))
-        return [self._word_id(text[start:end]) for start, end in spans], spans
+        return self._look_up(text[start:end] for start, end in spans), spans
 
     def token_id(self, token: str) -> int | None:
         return self._ids.get(token)
@@ -59,7 +65,10 @@ class RegexTokenizer:
         if start < len(text):
             yield start, len(text)
 
-    def _word_id(self, word: str) -> int:
-        word = without_accents(word) if self._strip_accents else word
-        found = self._ids.get(word.lower() if self.lowercase else word, self._unknown)
-        return self._unknown if found in self._special_ids else found
+    def _look_up(self, words: Iterable[str]) -> list[int]:
+        # With map, since a Python loop would outlast the inference of these models.
+        if self._strip_accents:
+            words = map(without_accents, words)
+        if self.lowercase:
+            words = map(str.lower, words)
+        return list(map(self._word_ids.get, words, repeat(self._unknown)))
