@@ -34,12 +34,36 @@ def test_copies_share_one_load_but_are_closed_one_by_one(path, loads):
     assert len(loads) == 2
 
 
-def test_an_ensemble_loads_its_members_once_too(path, loads):
-    stored = pickle.dumps(edgetask.Ensemble([edgetask.load(path, top_k=k) for k in (1, 2)]))
+@pytest.mark.parametrize(
+    ("kind", "own", "threads", "expected"),
+    [
+        (edgetask.Ensemble, None, None, [2, 2]),
+        (edgetask.Ensemble, 3, None, [3, 2]),
+        (edgetask.Ensemble, 3, 1, [1, 1]),
+        (edgetask.Cascade, None, None, [4, 4]),
+        (edgetask.Cascade, None, 3, [3, 3]),
+    ],
+)
+def test_members_load_once_with_their_share_of_the_workers_cores(
+    path, loads, monkeypatch, kind, own, threads, expected
+):
+    members = [edgetask.load(path, top_k=1, threads=own), edgetask.load(path, top_k=2)]
+    stored = pickle.dumps(kind(members, threads=threads))
+    monkeypatch.setattr("edgetask.runtime.session.usable_cores", lambda: 4)
+    loads.clear()
     pickle.loads(stored).close()
-    before = len(loads)
-    assert pickle.loads(stored).classify("good")[0].label == "positive"
-    assert len(loads) == before
+    sent_on = pickle.loads(pickle.dumps(pickle.loads(stored)))
+    assert sent_on.classify("good")[0].label == "positive"
+    assert loads == expected
+
+
+def test_copies_that_a_worker_combines_are_not_loaded_each_time(path, loads):
+    stored = pickle.dumps([edgetask.load(path, top_k=k, threads=2) for k in (1, 2)])
+    loads.clear()
+    for _ in range(3):
+        with edgetask.Ensemble(pickle.loads(stored), threads=1) as ensemble:
+            assert ensemble.classify("good")[0].label == "positive"
+    assert loads == [2, 2, 1, 1]
 
 
 def test_a_changed_label_file_is_read_again(path, loads):

@@ -129,8 +129,6 @@ def _load_manifest(path: Path, options: dict[str, Any]) -> Any:
     from edgetask.ensemble import Cascade, Ensemble
     from edgetask.ensemble import manifest_format as schema
     from edgetask.ensemble.manifest import damaged, read_manifest
-    from edgetask.ensemble.workers import thread_share
-    from edgetask.runtime.session import default_threads
 
     saved = read_manifest(path, options.pop("sha256", None))
     own = [*schema.GROUP_OPTIONS[saved.kind], "threads"]
@@ -141,9 +139,9 @@ def _load_manifest(path: Path, options: dict[str, Any]) -> Any:
             f"the ensemble again. It takes: {', '.join(dict.fromkeys(own + shared))}."
         )
     kind = Cascade if saved.kind == "Cascade" else Ensemble
-    threads = check_count("threads", options.get("threads"), most=MAX_THREADS) or default_threads()
-    for_members = {name: options[name] for name in shared if name in options}
-    for_members["threads"] = thread_share(threads, 1 if kind is Cascade else len(saved.members))
+    threads = check_count("threads", options.get("threads"), most=MAX_THREADS)
+    for_members = {name: options[name] for name in shared if options.get(name) is not None}
+    for_members["threads"] = kind._member_threads(threads, len(saved.members))
     for_group = {name: options[name] for name in own if name in options}
     try:
         with contextlib.ExitStack() as opened:

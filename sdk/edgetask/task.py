@@ -13,7 +13,7 @@ from edgetask.errors import DeviceError
 from edgetask.model import Model, ModelSource
 from edgetask.options import check_count, check_flag
 from edgetask.runtime import DelegateOption, RuntimeName, Session
-from edgetask.unpickling import restore_task
+from edgetask.unpickling import Recipe, restore_task
 
 MAX_THREADS = 256
 _FILE_OPTIONS = ("labels", "vocab", "fallback")
@@ -120,12 +120,15 @@ class Task:
         return f"<{type(self).__name__} of {self._model.name} on {self.runtime}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
+        return restore_task, self._recipe()
+
+    def _recipe(self) -> Recipe:
         self._session.check_open()
         file = self._given_model.file
         file.check_unchanged()
         source = file.current_path() or b"".join(file.chunks())
         # The pin keeps a worker from silently loading another model by the same name.
-        return restore_task, (type(self), source, {**self._options, "sha256": file.sha256()})
+        return type(self), source, {**self._options, "sha256": file.sha256()}
 
 
 def _portable(name: str, value: object) -> object:

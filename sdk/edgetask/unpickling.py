@@ -11,12 +11,15 @@ from edgetask.errors import ModelError
 
 MAX_KEPT_MODELS = 8
 
+# A task's class, model and options.
+Recipe = tuple[type[Any], Path | bytes, dict[str, Any]]
+
 # The most recently used comes last. A model that drops out lives on in the tasks that use it.
 _kept: dict[bytes, Any] = {}
 _lock = threading.Lock()
 
 
-def restore_task(kind: type, source: Path | bytes, options: dict[str, Any]) -> Any:
+def restore_task(kind: type[Any], source: Path | bytes, options: dict[str, Any]) -> Any:
     """A task of its own, which can be closed, on a model that stays loaded for the next one."""
     key = _key(kind, source, options)
     with _lock:
@@ -24,7 +27,7 @@ def restore_task(kind: type, source: Path | bytes, options: dict[str, Any]) -> A
         if loaded is None or not _is_unchanged(loaded):
             loaded = kind(source, **options)
             loaded._shares_model = True
-            # An ensemble gives its members other thread counts, each time it is unpickled.
+            # A worker may put each copy in a new ensemble, which gives it other threads.
             loaded._new_session = functools.cache(loaded._new_session)
         _kept[key] = loaded
         if len(_kept) > MAX_KEPT_MODELS:

@@ -149,6 +149,27 @@ def test_a_newer_file_loads_if_it_says_that_it_may(manifest):
     assert edgetask.load(manifest).weights == (3, 1)
 
 
+@pytest.mark.parametrize("name", ["delegate", "fallback", "runtime", "threads", "max_memory"])
+@pytest.mark.parametrize("place", ["top", "group", "member", "member's options"])
+def test_it_can_never_choose_a_library_or_what_else_concerns_the_machine(manifest, name, place):
+    def add(fields):
+        first = fields["members"][0]
+        holders = {"top": fields, "group": fields["options"], "member": first}
+        holders.get(place, first["options"])[name] = "./missing.so"
+
+    with pytest.raises(ModelError, match=f"damaged.*got '{name}'"):
+        edgetask.load(edit(manifest, add))
+    # Unknown fields of a later version are let through, but must not reach the members.
+    loaded = edgetask.load(edit(manifest, lambda fields: fields.update(version=2)))
+    assert [task.delegate for task in loaded.members] == ["cpu", "cpu"]
+
+
+def test_labels_of_none_leave_the_saved_ones(tmp_path):
+    task = edgetask.load(VERSION_1 / "first.tflite", labels=["x", "y", "z"])
+    Ensemble([task]).save(tmp_path / "one.json")
+    assert edgetask.load(tmp_path / "one.json", labels=None).labels == ("x", "y", "z")
+
+
 def first_member(**changes):
     return lambda fields: fields["members"][0].update(changes)
 
@@ -171,8 +192,6 @@ def first_member(**changes):
         (first_member(task="builtins.eval"), "no task"),
         (first_member(options={"labels": "names.txt"}), '"labels" to be a list'),
         (first_member(options={"vocab": "vocab.txt"}), '"vocab" to be an object'),
-        (first_member(options={"delegate": "library.so"}), "got 'delegate'"),
-        (first_member(options={"max_memory": 1 << 40}), "got 'max_memory'"),
     ],
 )
 def test_a_wrong_manifest_gets_a_clear_error(manifest, change, message):

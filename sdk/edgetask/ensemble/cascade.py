@@ -52,7 +52,7 @@ class Cascade(Group):
         )
         self._thresholds = _check_thresholds(thresholds, len(self.members) - 1)
         self._keywords["thresholds"] = self._thresholds
-        self._give_threads(self.threads)
+        self._give_threads()
 
     @property
     def thresholds(self) -> tuple[float | None, ...]:

@@ -16,7 +16,7 @@ from edgetask.ensemble.group import Group, OnError, check_answered
 from edgetask.ensemble.members import Question, Reply
 from edgetask.ensemble.results import CombinedCategories, CombinedDetections
 from edgetask.ensemble.stacking import Stacking
-from edgetask.ensemble.workers import Workers, thread_share
+from edgetask.ensemble.workers import Workers
 from edgetask.errors import InputError
 from edgetask.options import check_fraction
 from edgetask.task import Task
@@ -39,6 +39,8 @@ class Ensemble(Group):
     `combiner` is one from `edgetask.ensemble`, or "median", "average", "voting" or "stacking".
     The default is the median, the average if there are `weights`, and box fusion for detectors.
     """
+
+    _side_by_side = True
 
     def __init__(
         self,
@@ -81,7 +83,7 @@ class Ensemble(Group):
             "weights": self._weights,
             "iou_threshold": iou_threshold,
         }
-        self._give_threads(thread_share(self.threads, len(self.members)))
+        self._give_threads()
         self._workers = Workers(self.threads)
 
     @property

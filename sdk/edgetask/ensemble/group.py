@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from types import TracebackType
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -23,12 +23,15 @@ from edgetask.options import check_count
 from edgetask.runtime.session import default_threads
 from edgetask.scoring.selection import Selection
 from edgetask.task import MAX_THREADS, Task
+from edgetask.unpickling import Recipe, restore_task
 
 OnError = Literal["raise", "skip"]
 
 
 class Group(ABC):
     """Tasks that answer as one. It has their verbs: `classify` or `detect`, and `<verb>_many`."""
+
+    _side_by_side: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -64,7 +67,7 @@ class Group(ABC):
             "min_score": self._selection.min_score,
             "allow": allow,
             "deny": deny,
-            "threads": threads,
+            "threads": threads and self.threads,
         }
 
     @property
@@ -115,7 +118,7 @@ class Group(ABC):
         return f"<{type(self).__name__} of {', '.join(each.name for each in self._members)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (type(self), self.members, self._keywords)
+        return _restore, (type(self), [task._recipe() for task in self.members], self._keywords)
 
     @abstractmethod
     def _answer(self, question: Question) -> CombinedCategories | CombinedDetections:
@@ -127,11 +130,18 @@ class Group(ABC):
     def _with(self, changes: dict[str, Any]) -> Self:
         return type(self)(self.members, **self._keywords | changes)
 
-    def _give_threads(self, share: int) -> None:
-        """A member's own `threads` stands, unless the group was given some too."""
+    @classmethod
+    def _member_threads(cls, threads: int | None, members: int, own: int | None = None) -> int:
+        """A member's `own` threads stand, unless the group was given `threads` too."""
+        if own and not threads:
+            return own
+        return max(1, (threads or default_threads()) // (members if cls._side_by_side else 1))
+
+    def _give_threads(self) -> None:
+        given = self._keywords["threads"]
         for task in self.members:
-            if self._keywords["threads"] or task._options.get("threads") is None:
-                task._use_threads(share)
+            if given or task._options.get("threads") is None:
+                task._use_threads(self._member_threads(given, len(self.members)))
 
     def _ask(self, question: Question, position: int) -> Reply:
         member = self._members[position]
@@ -183,5 +193,12 @@ def _listed(names: Any) -> Any:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else names
 
 
-def _restore(kind: type[Group], members: tuple[Task, ...], keywords: dict[str, Any]) -> Group:
+def _restore(kind: type[Group], recipes: list[Recipe], keywords: dict[str, Any]) -> Group:
+    """Each member is loaded with its share of this machine's threads, and so only once."""
+    members = []
+    for task_kind, source, options in recipes:
+        threads = kind._member_threads(keywords["threads"], len(recipes), options.get("threads"))
+        task = restore_task(task_kind, source, options | {"threads": threads})
+        task._options = options
+        members.append(task)
     return kind(members, **keywords)

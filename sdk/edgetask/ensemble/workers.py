@@ -10,11 +10,6 @@ from typing import TypeVar
 _Value = TypeVar("_Value")
 
 
-def thread_share(threads: int, members: int) -> int:
-    """The threads for each of so many members, if as many as possible run at once."""
-    return max(1, threads // members)
-
-
 class Workers:
     """The calling thread and up to `most - 1` others, which start on first use in each process."""
 
