@@ -75,3 +75,9 @@ def test_refusals(array, rate, message):
 def test_chunks_are_arrays(chunk, message):
     with pytest.raises(InputError, match=message):
         list(read_stream([chunk], 8000))
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_raw_buffers_are_not_taken_for_8_bit_samples(kind):
+    with pytest.raises(InputError, match="frombuffer"):
+        list(read_stream([kind(np.int16([1, 2, 3]).tobytes())], 16000))

@@ -184,3 +184,37 @@ def test_other_formats_report_damage():
 def test_other_formats_name_the_extra(no_soundfile):
     with pytest.raises(ImportError, match=r"not a PCM or float WAV.*\[audio\]"):
         samples_of(b"fLaC" + bytes(100))
+
+
+NOISE = np.random.default_rng(0).uniform(-0.5, 0.5, 44100)
+
+
+@pytest.mark.parametrize("kind", ["WAV", "MP3", "OGG"])
+def test_joined_files_are_not_cut_in_silence(kind):
+    with pytest.warns(UserWarning, match="joined"):
+        assert len(samples_of(encode(NOISE, 44100, kind) * 2)) == len(NOISE)
+
+
+def test_an_mp3_whose_length_is_guessed_too_short_warns():
+    # The guess goes by the first frame, which noise makes large.
+    data = encode(np.concatenate([NOISE, np.zeros(9 * 44100)]), 44100, "MP3")
+    without_length = data[data.index(b"\xff\xfb", 100) :]
+    with pytest.warns(UserWarning, match="does not state its length"):
+        samples_of(without_length)
+
+
+@pytest.mark.parametrize(
+    "tail", [b"TAG" + bytes(125), b"APETAGEX" + b"x" * 9000, bytes(9000)], ids=len
+)
+def test_tags_and_padding_after_an_mp3_are_not_sound(tail):
+    assert len(samples_of(encode(NOISE, 44100, "MP3") + tail)) == len(NOISE)
+
+
+def test_files_that_give_no_bytes_are_refused(tmp_path):
+    with (tmp_path / "new.wav").open("wb") as file, pytest.raises(InputError, match="write-only"):
+        samples_of(file)
+    with pytest.raises(InputError, match="closed"):
+        samples_of(file)
+    decoder = pytest.importorskip("soundfile").SoundFile(io.BytesIO(riff(fmt(), DATA)))
+    with decoder, pytest.raises(InputError, match="does not read bytes"):
+        samples_of(decoder)

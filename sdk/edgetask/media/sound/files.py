@@ -3,6 +3,8 @@
 import contextlib
 import io
 import os
+import re
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
@@ -18,7 +20,7 @@ from edgetask.media.sound.samples import (
     Samples,
     to_float,
 )
-from edgetask.media.sound.wav import WavReader, can_seek
+from edgetask.media.sound.wav import STRAY_BYTES, WavReader, can_seek
 
 SoundFile = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 _Decoded = tuple[int, int, Iterable[Samples]]
@@ -54,8 +56,15 @@ def _open(source: SoundFile, stack: contextlib.ExitStack) -> tuple[IO[bytes], st
         return io.BytesIO(source), "the data"
     if isinstance(source, io.TextIOBase):
         raise InputError('Expected a binary file, got one in text mode. Open it with "rb".')
+    if isinstance(source, io.IOBase) and (source.closed or not source.readable()):
+        raise InputError('Expected a file to read, got a closed or write-only one. Use "rb".')
     if can_seek(source):
         source.seek(0)
+    if not isinstance(source.read(0), bytes | bytearray):
+        raise InputError(
+            f"Expected a binary file, got a {type(source).__name__}, which does not read bytes. "
+            "Pass the file's path."
+        )
     name = getattr(source, "name", None)
     return source, name if isinstance(name, str) else "the file"
 
@@ -99,10 +108,25 @@ def _decode_with_soundfile(file: IO[bytes], name: str, stack: contextlib.ExitSta
         ) from None
 
     def blocks() -> Iterator[Samples]:
+        done = 0
         try:
             while len(frames := decoder.read(BLOCK_FRAMES, "float32", always_2d=True)):
+                done += len(frames)
                 yield to_float(frames, name)
         except soundfile.SoundFileError as error:
             raise InputError(f"{name} is truncated or damaged ({error}). Copy it again.") from None
+        if decoder.format in ("MP3", "OGG"):
+            _warn_of_unread(file, name, done / decoder.samplerate)
 
     return decoder.samplerate, decoder.channels, blocks()
+
+
+def _warn_of_unread(file: IO[bytes], name: str, seconds: float) -> None:
+    """libsndfile ends with the first of joined files, or where it guesses that an MP3 ends."""
+    after = file.read(STRAY_BYTES)
+    if len(after) == STRAY_BYTES and not re.search(rb"APETAGEX|LYRICSBEGIN|^\0+$", after):
+        warnings.warn(
+            f"Only the first {seconds:.2f} s of {name} were read: it is several files joined, or "
+            "does not state its length. Convert it with `ffmpeg -i INPUT sound.wav`.",
+            stacklevel=2,
+        )

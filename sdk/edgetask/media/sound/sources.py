@@ -52,11 +52,6 @@ def _required(sample_rate: int | None) -> int:
 
 
 def _as_chunk(chunk: object) -> NDArray[Any]:
-    if isinstance(chunk, bytes | bytearray):
-        raise InputError(
-            "Expected each chunk to be an array, got bytes, whose sample type is unknown. "
-            "For 16-bit PCM, pass numpy.frombuffer(chunk, 'int16').reshape(-1, channels)."
-        )
     return _as_array(chunk, "each chunk to be an array of samples")
 
 
@@ -65,6 +60,13 @@ def _as_array(source: object, expected: str) -> NDArray[Any]:
         array = np.asarray(source)
     except (TypeError, ValueError):
         array = np.asarray(None)
+    # NumPy takes any raw buffer for uint8, whatever its samples are.
+    typed = hasattr(source, "__array__") or hasattr(source, "typecode") or isinstance(source, list)
+    if isinstance(source, bytes) or (array.dtype == np.uint8 and not typed):
+        raise InputError(
+            f"Expected {expected}, got raw bytes, whose sample type is unknown. "
+            "For 16-bit PCM, pass numpy.frombuffer(data, 'int16').reshape(-1, channels)."
+        )
     if not array.ndim or array.dtype.kind in "OSU":
         raise InputError(f"Expected {expected}, got {type(source).__name__}.")
     if array.ndim > 2:

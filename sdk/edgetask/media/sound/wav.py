@@ -24,7 +24,7 @@ _TYPES = {
 }
 _MAX_HEADER = 64 << 20
 # Fewer bytes than this after the samples are padding or a tag.
-_STRAY_BYTES = 4096
+STRAY_BYTES = 4096
 
 
 def can_seek(file: IO[bytes]) -> bool:
@@ -92,11 +92,11 @@ class WavReader:
             warnings.warn(f"{self._name} is cut short: {stated}, but {there}.", stacklevel=2)
             return
         # A pipe that stays open would make this wait.
-        after = self._read(_STRAY_BYTES) if can_seek(self._file) else b""
-        if len(after) == _STRAY_BYTES and not re.match(rb"\0?(ID3|[\w ]{4})", after):
+        after = self._read(STRAY_BYTES) if can_seek(self._file) else b""
+        if len(after) == STRAY_BYTES and not re.match(rb"\0?(?!RIFF)(ID3|[\w ]{4})", after):
             warnings.warn(
-                f"{self._name} may be an unfinished recording: {stated}, and what follows was "
-                "not read. To recover it, run it through `sox --ignore-length`.",
+                f"{self._name} may be an unfinished recording, or several joined: {stated}, and "
+                "what follows was not read. To recover it, run it through `sox --ignore-length`.",
                 stacklevel=2,
             )
 
