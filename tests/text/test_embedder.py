@@ -69,3 +69,11 @@ def test_the_task_librarys_regex_model(reference):
         second = embedder.embed("what a great and fantastic trip")
     # What the Task Library gives.
     assert edgetask.cosine_similarity(first, second) == pytest.approx(0.999937, abs=1e-6)
+
+
+def test_a_text_without_a_known_word_warns():
+    embedder = TextEmbedder(tiny.words(labels=(), width=16, softmax=False))
+    with pytest.warns(UserWarning, match="no word that the model knows"):
+        embedder.embed("你好 zzz")
+    with warnings.catch_warnings(action="error"):
+        embedder.embed("zzz good")

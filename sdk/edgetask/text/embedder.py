@@ -16,7 +16,13 @@ from edgetask.scoring.embedding import EmbeddingHead
 from edgetask.task import Task
 from edgetask.text.bert_input import BertInput
 from edgetask.text.vocabulary import VocabSource, read_vocab
-from edgetask.text.word_input import StringInput, WordInput, holds_subwords, word_or_string_input
+from edgetask.text.word_input import (
+    Prepared,
+    StringInput,
+    WordInput,
+    holds_subwords,
+    word_or_string_input,
+)
 
 
 class TextEmbedder(Task):
@@ -62,13 +68,19 @@ class TextEmbedder(Task):
         self._warns_of_cuts = max_length is None
 
     def embed(self, text: str) -> NDArray[np.float32]:
-        """The model's vector. A text that has to be cut warns, unless `max_length` was given."""
+        """The model's vector. Warns of a text with no known word, or cut without `max_length`."""
         prepared = self._input.prepare(text)
         if prepared[1] and self._warns_of_cuts:
             length = self._input.describe()["max_length"]
             warnings.warn(
                 f"Only the first {length} tokens of a longer text were embedded. Split it, or "
                 f"pass max_length={length} to cut without this warning.",
+                stacklevel=2,
+            )
+        if isinstance(prepared, Prepared) and prepared.unknown:
+            warnings.warn(
+                "A text has no word that the model knows, so its embedding says nothing about it. "
+                "Check its language, or try lowercase=True.",
                 stacklevel=2,
             )
         return self._head.decode(self._session.run(prepared[0]))
