@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from edgetask import InputError, ModelError, ObjectDetector
+from edgetask import InputError, ModelError, ObjectDetector, load
 from edgetask.model import Model
 from edgetask.model.builder import Output
 from edgetask.model.graph import Quantization
@@ -174,6 +174,12 @@ def test_quantized_anchors_with_keypoints_and_plain_sizes():
     data = tiny.detector_metadata(ANCHORS, 3, exp=False, coords=6)
     model = tiny.anchored(offsets, scores, data, quantization=Quantization.uniform(1 / 64, 7))
     assert_found(detect(model), [(1, 0.75, (0.375, 0.125, 0.625, 0.375))])
+
+
+def test_detector_metadata_settles_the_task():
+    data = tiny.detector_metadata(ANCHORS, 3, coords=6)
+    model = tiny.anchored(np.zeros((3, 6)), np.zeros((3, 3)), data)
+    assert isinstance(load(model), ObjectDetector)
 
 
 def test_anchors_that_are_missing_or_belong_to_another_model():

@@ -11,7 +11,8 @@ from edgetask.errors import InputError, ModelError
 from edgetask.media import InputSpec
 from edgetask.model import Model, Tensor
 from edgetask.model.metadata import ImageProperties, NormalizationOptions, find_options
-from edgetask.model.purpose import image_layout, wrong_kind
+from edgetask.model.purpose import wrong_kind
+from edgetask.model.traits import image_layout
 
 Resize = Literal["stretch", "crop", "pad"]
 PerChannel = float | Sequence[float]

@@ -9,8 +9,9 @@ from edgetask.errors import ModelError
 from edgetask.model import Model, Tensor
 from edgetask.model.graph import Operator
 from edgetask.model.labels import Labels, LabelSource
-from edgetask.model.purpose import image_layout, wrong_kind
+from edgetask.model.purpose import wrong_kind
 from edgetask.model.score_kind import ScoreKind, score_kind
+from edgetask.model.traits import image_layout
 from edgetask.model.ultralytics import read_export_notes
 from edgetask.scoring.head import find_output
 from edgetask.scoring.names import ClassNames, label_files, read_names

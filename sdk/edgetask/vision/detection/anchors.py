@@ -14,6 +14,7 @@ from edgetask.model.metadata import Int
 from edgetask.model.metadata_codec import read_record
 from edgetask.model.purpose import describe_tensors, wrong_kind
 from edgetask.model.score_kind import score_kind
+from edgetask.model.traits import detector_metadata
 from edgetask.scoring.head import sigmoid
 from edgetask.vision.detection.layout import (
     Candidates,
@@ -24,7 +25,6 @@ from edgetask.vision.detection.layout import (
     corners,
 )
 
-_NAME = "DETECTOR_METADATA"
 _IDENTIFIER = b"V001"
 # A box this many e-folds larger than its anchor covers any image, and its area is still finite.
 _MAX_EXPONENT = 20
@@ -46,11 +46,6 @@ class DecodingOptions:
     h_scale: float = 0.0
     apply_exponential_on_box_size: bool = False
     sigmoid_score: bool = False
-
-
-def detector_metadata(model: Model) -> bytes | None:
-    entries = model.graph_metadata.custom_metadata
-    return next((entry.data for entry in entries if entry.name == _NAME), None)
 
 
 class Anchors(Layout):
@@ -90,7 +85,7 @@ def _find_outputs(
     shapes = [(1, options.num_boxes, n) for n in (options.num_coords, options.num_classes)]
     if sorted(tensor.shape for tensor in outputs) != sorted(shapes):
         raise ModelError(
-            f"The {_NAME} of {model.name} describes outputs of {list(shapes[0])} and "
+            f"The DETECTOR_METADATA of {model.name} describes outputs of {list(shapes[0])} and "
             f"{list(shapes[1])}, but {describe_tensors(model)}. Write the metadata again."
         )
     if shapes[0] != shapes[1]:
@@ -112,7 +107,9 @@ def _read_metadata(model: Model) -> tuple[DecodingOptions, Floats]:
     """The options, and each anchor's centre (x, y), width and height."""
     data = detector_metadata(model)
     if data is None:
-        raise wrong_kind(model, "ObjectDetector", f"anchors in {_NAME} to decode raw boxes")
+        raise wrong_kind(
+            model, "ObjectDetector", "anchors in DETECTOR_METADATA to decode raw boxes"
+        )
     try:
         if data[4:8] != _IDENTIFIER:
             raise FlatBufferError(f"it is marked {data[4:8]!r}, not {_IDENTIFIER!r}")
@@ -130,7 +127,8 @@ def _read_metadata(model: Model) -> tuple[DecodingOptions, Floats]:
             raise FlatBufferError("its scales, anchors or counts are not usable")
     except FlatBufferError as error:
         raise ModelError(
-            f"The {_NAME} of {model.name} is damaged: {error}. Download or export the model again."
+            f"The DETECTOR_METADATA of {model.name} is damaged: {error}. "
+            "Download or export the model again."
         ) from None
     return options, anchors
 

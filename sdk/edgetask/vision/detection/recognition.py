@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from edgetask.errors import InputError, ModelError
 from edgetask.model import Model, Tensor
-from edgetask.model.purpose import describe_tensors, guess_task, image_layout, wrong_kind
-from edgetask.vision.detection.anchors import Anchors, detector_metadata
+from edgetask.model.purpose import describe_tensors, guess_task, wrong_kind
+from edgetask.model.traits import detector_metadata, image_layout
+from edgetask.vision.detection.anchors import Anchors
 from edgetask.vision.detection.layout import Layout
 from edgetask.vision.detection.ssd import Ssd
 from edgetask.vision.detection.ssd_roles import ORDER_WORDS
