@@ -45,6 +45,27 @@ def test_a_bad_line_is_named(line):
         parse(f"1,1,0\n{line}", 2)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,5;2;-1;\r\n;;;\r\n1;1,5;0;0,25\r\n",
+        "sep=;\nScale;Slope;Offset;Minimum\n0.5;2;-1\n\n1;1.5;0;0.25",
+        "0.5\t2\t-1\t\n\t\t\t\n1\t1.5\t0\t0.25\n",
+        "0.5,\t2,\t-1\n\n1,\t1.5,\t0,\t0.25\n",
+        '"scale","slope","offset","min_score"\n"0.5","2","-1",""\n""\n"1","1.5","0","0.25"\n',
+    ],
+)
+def test_a_table_from_a_spreadsheet(text):
+    rows = [[0.5, 2, -1, -math.inf], [0, 0, 0, math.inf], [1, 1.5, 0, 0.25]]
+    assert parse(text, 3).rows.tolist() == rows
+
+
+@pytest.mark.parametrize("first", ["slope,scale,offset", "My calibration"])
+def test_other_headings_are_named(first):
+    with pytest.raises(ModelError, match=f"Line 1 of .*{first}"):
+        parse(f"{first}\n1,1,0\n", 1)
+
+
 def test_the_wrong_number_of_lines():
     with pytest.raises(ModelError, match=r"Expected 5 lines .* got 2"):
         parse("1,1,0\n1,1,0", 5)

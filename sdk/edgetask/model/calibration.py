@@ -1,6 +1,7 @@
 """Score calibration from metadata: a fitted sigmoid for each class."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,6 +22,7 @@ from edgetask.model.plain_text import decode_text, split_lines
 _TINY = 1e-16
 # No score reaches this row's minimum, so its class gets the default score.
 _UNCALIBRATED = (0.0, 0.0, 0.0, math.inf)
+_HEADING = re.compile(r"sep=.?|\W*scale\W+slope\W+offset(\W+min[a-z_ ]*)?\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,18 +35,18 @@ class Calibration:
     @classmethod
     def parse(cls, data: bytes, name: str, classes: int, options: ScoreCalibrationOptions) -> Self:
         text = decode_text(data, name, error=ModelError)
-        lines = split_lines(text)
+        rows = _parse_rows(split_lines(text), name)
         # An empty line is a class too, so the file's last line end may or may not begin one.
-        if len(lines) == classes - 1 and (not text or text.endswith(("\n", "\r"))):
-            lines.append("")
-        while len(lines) > classes and not lines[-1].strip():
-            lines.pop()
-        if len(lines) != classes:
+        if len(rows) == classes - 1 and (not text or text.endswith(("\n", "\r"))):
+            rows.append(_UNCALIBRATED)
+        while len(rows) > classes and rows[-1] == _UNCALIBRATED:
+            rows.pop()
+        if len(rows) != classes:
             raise ModelError(
                 f"Expected {classes} lines in the score calibration {name}, one a class, got "
-                f"{len(lines)}. Leave a line empty for a class without calibration."
+                f"{len(rows)}, {rows.count(_UNCALIBRATED)} of them empty. An empty line stands for "
+                "a class without calibration: add or remove lines to match the classes."
             )
-        rows = [_parse_row(line, f"Line {n} of {name}") for n, line in enumerate(lines, 1)]
         return cls(options, np.array(rows, np.float64).reshape(classes, 4))
 
     def apply(
@@ -76,12 +78,28 @@ def read_calibration(model: Model, tensor: TensorMetadata, classes: int) -> Cali
     return Calibration.parse(model.files.require(files[0].name), name, classes, options)
 
 
-def _parse_row(line: str, where: str) -> tuple[float, ...]:
-    # A spreadsheet pads short rows with commas.
-    if not (cells := line.strip().rstrip(",")):
+def _parse_rows(lines: list[str], name: str) -> list[tuple[float, ...]]:
+    """A row a line, below any headings, in the file's one delimiter."""
+    start = 0
+    while start < len(lines) and _HEADING.fullmatch(lines[start].strip()):
+        start += 1
+    found = re.search(r'[0-9"] *([,;\t]) *["0-9.+-]', "\n".join(lines[start:]))
+    delimiter = ";" if ";" in next(filter(str.strip, lines[start:]), "") else found and found[1]
+    return [
+        _parse_row(line, delimiter or ",", f"Line {number} of {name}")
+        for number, line in enumerate(lines[start:], start + 1)
+    ]
+
+
+def _parse_row(line: str, delimiter: str, where: str) -> tuple[float, ...]:
+    cells = [cell.strip().strip('"') for cell in line.split(delimiter)]
+    # A spreadsheet pads short rows, and uses semicolons where the comma is the decimal mark.
+    while cells and not cells[-1]:
+        cells.pop()
+    if not cells:
         return _UNCALIBRATED
     try:
-        values = [float(cell) for cell in cells.split(",")]
+        values = [float(cell.replace(",", ".") if delimiter == ";" else cell) for cell in cells]
     except ValueError:
         values = []
     if len(values) not in (3, 4) or values[0] < 0 or not all(abs(v) < 1e38 for v in values):
