@@ -11,6 +11,8 @@ from edgetask.model import Model
 from edgetask_converters import annotate
 from tests import tiny
 from tests.cli.running import edgetask as command
+from tests.text.tiny import answerer
+from tests.vision import tiny_detectors
 from tests.vision.tiny_images import COLOURS, colour_graph, plain
 
 ORANGE = np.array([250, 120, 10])
@@ -51,6 +53,33 @@ def test_annotating_again_in_place_replaces_only_what_is_given(bare):
     assert (classifier.labels, classifier.input_spec.std) == (COLOURS, (255, 255, 255))
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_an_answerer_gets_the_standard_output_names(order, tmp_path):
+    model = answerer(names=("Identity", "Identity_1"), order=order)
+    path = annotate(model, tmp_path / "out.tflite")
+    names = [entry.name for entry in Model(path).output_metadata]
+    assert names == [("start_logits", "end_logits")[side] for side in order]
+
+
+def test_a_detector_keeps_a_threshold_of_zero(tmp_path):
+    faint = tiny_detectors.detector([(0, 0.125, (0, 0, 1, 1))])
+    path = annotate(faint, tmp_path / "out.tflite", min_score=0)
+    assert edgetask.load(path).detect(plain(ORANGE)).scores.tolist() == [0.125]
+
+
+def test_a_detectors_translation_is_never_shifted(tmp_path):
+    short = tmp_path / "fr.pbtxt"
+    short.write_text('item { id: 1 name: "chat" } item { id: 2 name: "chien" }')
+    with pytest.raises(ModelError, match="3 classes, got ids from 1 to 2"):
+        annotate(tiny_detectors.detector(), tmp_path / "out.tflite", locales={"fr": short})
+
+
+def test_calibrating_unknown_classes_asks_for_labels(tmp_path):
+    model = tiny_detectors.yolo(tiny_detectors.yolo_table("yolo-end2end"))
+    with pytest.raises(InputError, match="pass labels="):
+        annotate(model, tmp_path / "out.tflite", calibration=tmp_path / "c.csv")
+
+
 def test_calibration(bare, tmp_path):
     (tmp_path / "c.csv").write_text("\ufeff0.9, 2, -1\r\n1,1,0,0.99\r\n\r\n")
     options = {"calibration_function": "log", "default_score": 0.25, "mean": 0, "std": 255}
@@ -66,10 +95,13 @@ def test_calibration(bare, tmp_path):
         ({"labels": ["a", "b", "c\nd"]}, InputError, "on one line"),
         ({"locales": {"fr": ["a"]}}, ModelError, "3 classes, got 1"),
         ({"locales": {"../x": list("abc")}}, InputError, "a locale such as"),
+        ({"default_score": 0.5}, InputError, "Pass calibration="),
+        ({"calibration_function": "log"}, InputError, "Pass calibration="),
+        ({"locales": ["fr"]}, InputError, "locales such as"),
         ({"mean": (1, 2)}, InputError, "3 channels"),
         ({"mean": None, "std": None}, ModelError, "Pass mean= and std="),
         ({"vocab": tiny.VOCAB}, InputError, "no option vocab"),
-        ({"calibration": __file__}, ModelError, "Expected 3 lines"),
+        ({"calibration": __file__}, ModelError, "Line 1 of .* Expected scale"),
     ],
 )
 def test_what_does_not_fit_the_graph_changes_nothing(bare, options, error, message):

@@ -51,6 +51,8 @@ def annotate(
     Metadata that is already there stays, unless a keyword replaces it. The keywords are checked
     by loading the model with them, and nothing is written unless the result loads the same.
     """
+    if not isinstance(locales, Mapping | None):
+        raise InputError(f"Expected locales such as {{'fr': 'noms.txt'}}, got {locales!r:.80}.")
     reading = _given(head=head, layout=layout)
     facts = _given(labels=labels, min_score=min_score, mean=mean, std=std, sample_rate=sample_rate)
     facts |= _given(vocab=vocab, lowercase=lowercase, delimiter=delimiter)

@@ -16,6 +16,7 @@ from edgetask.model.metadata import FileType
 from edgetask.options import check_fraction
 from edgetask.scoring.head import find_output
 from edgetask.scoring.names import label_files
+from edgetask.text.span_head import SpanHead
 from edgetask_converters.annotation.draft import Draft, without
 
 _FEATURE = schema.Content(schema.FeatureProperties())
@@ -48,8 +49,19 @@ def describe_outputs(
 ) -> None:
     """`settled` is the task's description of how it reads the model."""
     labels: Sequence[str] = settled.get("labels", ())
-    if (scoring.locales and not labels) or (scoring.calibration and "scores" not in settled):
-        raise InputError(f"{task} has no classes or scores to translate or calibrate here.")
+    if scoring.calibration and "scores" not in settled:
+        raise InputError(f"{task} has no scores to calibrate. Leave calibration= out.")
+    if (scoring.locales or scoring.calibration) and not labels:
+        raise InputError(
+            f"locales and calibration need the classes, which {draft.model.name} does not list. "
+            "If it has any, pass labels= too."
+        )
+    tuned = scoring.calibration_function != "identity" or scoring.default_score
+    if tuned and scoring.calibration is None:
+        raise InputError(
+            "calibration_function and default_score belong to a calibration file, but none was "
+            "given. Pass calibration= too."
+        )
     kind = FileType.TENSOR_AXIS_LABELS
     if "outputs" in settled and task == "ObjectDetector":
         labelled, scored = _name_ssd_outputs(draft, settled["outputs"].split(","))
@@ -62,13 +74,17 @@ def describe_outputs(
         labelled = scored = find_output(draft.model, settled["output"] if head is None else head)
         _name_output(draft, labelled, task)
     else:
+        if task == "BertQuestionAnswerer":
+            _name_span_outputs(draft, task)
         return
     if scoring.new_labels or (scoring.locales and not label_files(draft.outputs[labelled])):
         _pack_labels(draft, labelled, labels, kind, locale=None)
     for locale, source in scoring.locales.items():
         if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", str(locale)):
             raise InputError(f"Expected a locale such as 'fr' or 'pt-BR', got {locale!r}.")
-        _pack_labels(draft, labelled, read_labels(source).for_classes(len(labels)), kind, locale)
+        found = read_labels(source)
+        fit = found.for_detector if task == "ObjectDetector" else found.for_classes
+        _pack_labels(draft, labelled, fit(len(labels)), kind, locale)
     if scoring.calibration is not None:
         _pack_calibration(draft, scored, Path(scoring.calibration), scoring, len(labels))
     if scoring.min_score is not None:
@@ -87,6 +103,14 @@ def _name_output(draft: Draft, position: int, task: str) -> None:
     draft.outputs[position] = replace(
         entry, name=entry.name or name, content=entry.content or content
     )
+
+
+def _name_span_outputs(draft: Draft, task: str) -> None:
+    # By position: the graph's own names need not differ.
+    positions = SpanHead.from_model(draft.model, task).positions
+    for position, name in zip(positions, ("start_logits", "end_logits"), strict=True):
+        entry = draft.outputs[position]
+        draft.outputs[position] = replace(entry, name=name, content=entry.content or _FEATURE)
 
 
 def _name_ssd_outputs(draft: Draft, order: list[str]) -> tuple[int, int]:

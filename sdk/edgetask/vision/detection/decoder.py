@@ -11,7 +11,7 @@ from edgetask.media import Placement
 from edgetask.model import Model, Tensor
 from edgetask.model.calibration import Calibration, read_calibration
 from edgetask.model.labels import LabelSource
-from edgetask.model.metadata import TensorMetadata
+from edgetask.model.metadata import ScoreThresholdingOptions, TensorMetadata, find_options
 from edgetask.model.ultralytics import read_export_notes
 from edgetask.options import check_fraction
 from edgetask.results.detections import Detections
@@ -66,7 +66,8 @@ class Decoder:
                 f"allow and deny need the classes, which {model.name} does not list. Pass labels=."
             )
         if min_score is None:
-            min_score = stored_threshold(scored) or DEFAULT_MIN_SCORE
+            stated = find_options(scored.process_units, ScoreThresholdingOptions)
+            min_score = DEFAULT_MIN_SCORE if stated is None else stored_threshold(scored) or 0.0
         selection = Selection.from_options(
             names, top_k=top_k, min_score=min_score, allow=allow, deny=deny
         )
