@@ -76,13 +76,17 @@ def tf_data(folder, pattern, tuned=True):
             "groundtruth_is_crowd": filled(example["image/object/is_crowd"].values),
         }
 
+    # With the autotuner a pass can idle for a second after its last batch, and is no faster.
+    options = tf.data.Options()
+    options.autotune.enabled = False
     dataset = (
         tf.data.Dataset.list_files(f"{folder}/{pattern}")
-        .interleave(tf.data.TFRecordDataset, SHARDS, 32, tf.data.AUTOTUNE)
+        .interleave(tf.data.TFRecordDataset, SHARDS, 32, num_parallel_calls=2)
         .shuffle(2048)
-        .map(prepare, tf.data.AUTOTUNE)
+        .map(prepare, num_parallel_calls=4)
         .batch(BATCH, drop_remainder=True)
         .prefetch(2)
+        .with_options(options)
     )
     return lambda: sum(len(features["image"]) for features, _ in dataset)
 

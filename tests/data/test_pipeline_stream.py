@@ -14,7 +14,7 @@ import pytest
 from edgetask import EdgeTaskError, InputError
 from edgetask.data import create_train_input_fn, eval_input, train_input
 from edgetask.data.pipeline import batching, inputs
-from tests.data.pipeline_setup import example, sources, threads_end, write_setup
+from tests.data.pipeline_setup import encoded, example, noise, sources, threads_end, write_setup
 
 SHUFFLED = "num_epochs: 1 shuffle_buffer_size: 8"
 ENDLESS = "shuffle: false"
@@ -170,6 +170,13 @@ def test_exit_and_fork_with_threads_at_work(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
     assert done.stdout.startswith("0\nThis input was started in another process")
     assert not done.stderr
+
+
+def test_a_kept_view_is_not_overwritten_by_later_batches(tmp_path):
+    pictures = [noise(6, 8, seed) for seed in range(30)]
+    config = write_setup(tmp_path, [example(0, encoded(picture)) for picture in pictures])
+    rows = [f["image"][0, 2] for f, _ in itertools.islice(train_input(config), 0, None, 3)]
+    np.testing.assert_array_equal(rows, [picture[2] for picture in pictures[::3]])
 
 
 def test_batches_own_their_memory(tmp_path):

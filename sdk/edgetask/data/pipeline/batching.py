@@ -1,6 +1,12 @@
 """Examples into batches, each copied once into its place."""
 
+import math
+import weakref
+from collections import deque
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from edgetask.data.pipeline.transform import Arrays
 from edgetask.data.records import RecordError
@@ -19,6 +25,7 @@ class Batcher:
         self._size, self._drop_remainder, self._skip = size, drop_remainder, skip_bad_records
         self._batch: Batch = ({}, {})
         self._filled = self._batches = self._bad_in_a_row = 0
+        self._spare: deque[memoryview] = deque(maxlen=3)
         self.skipped: dict[str, None] = {}
 
     def skip(self, error: RecordError) -> None:
@@ -38,7 +45,8 @@ class Batcher:
         for batch, arrays in zip(self._batch, result, strict=True):
             for key, array in arrays.items():
                 if not self._filled:
-                    batch[key] = np.empty((self._size, *array.shape), array.dtype)
+                    allocate = self._recycled if key == "image" else np.empty
+                    batch[key] = allocate((self._size, *array.shape), array.dtype)
                 elif batch[key].shape[1:] != array.shape:
                     raise InputError(
                         f"Expected pictures of one size in a batch, but {key} is "
@@ -60,6 +68,17 @@ class Batcher:
             f"Expected examples for at least one batch of {self._size}, got {self._filled}. "
             f"{remedy}{skipped}"
         )
+
+    def _recycled(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        """Reuses a batch that nobody refers to now. malloc would hoard some for each thread."""
+        size = math.prod(shape) * dtype.itemsize
+        memory = self._spare.pop() if self._spare else None
+        if memory is None or len(memory) != size:
+            memory = np.empty(size, np.uint8).data
+        # Every view of the batch keeps this array alive.
+        owner = np.frombuffer(memory, dtype)
+        weakref.finalize(owner, self._spare.append, memory)
+        return owner.reshape(shape)
 
     def _take(self) -> Batch:
         features, labels = ({k: a[: self._filled] for k, a in part.items()} for part in self._batch)
