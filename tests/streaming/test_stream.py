@@ -104,6 +104,13 @@ def test_arrays_are_read_in_the_tasks_pixel_format():
         assert labels(task.stream([RED])) == ["blue"]
 
 
+def test_an_ensemble_streams(task):
+    with edgetask.Ensemble([task, ImageClassifier(colour_model(size=16))]) as ensemble:
+        items = list(ensemble.stream(reused_array()))
+    assert labels(items) == NAMES
+    assert [len(item.result.members) for item in items] == [2] * len(NAMES)
+
+
 def test_a_live_source_gives_its_newest_frame_and_counts_the_rest(task):
     go, waiting = threading.Semaphore(0), threading.Semaphore(0)
 

@@ -43,6 +43,9 @@ def test_video_is_rgb_whatever_the_tasks_pixel_format(tmp_path):
         assert labels(task.stream(write_video(tmp_path / "a.mp4", NAMES))) == NAMES
 
 
+@pytest.mark.skipif(
+    not hasattr(av.VideoStream, "set_display_rotation"), reason="this PyAV cannot write one"
+)
 def test_a_phones_video_is_turned_upright(task, tmp_path):
     stored = plain(RGB["blue"], 64, 48)
     stored[:, :32] = RGB["red"]
