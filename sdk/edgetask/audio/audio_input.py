@@ -13,7 +13,8 @@ from edgetask.media.sound import Samples, WindowSpec
 from edgetask.media.sound.samples import MAX_RATE, MIN_RATE, check_rate
 from edgetask.model import Model, Tensor
 from edgetask.model.metadata import AudioProperties
-from edgetask.model.purpose import takes_waveform, wrong_kind
+from edgetask.model.purpose import wrong_kind
+from edgetask.model.traits import takes_waveform
 
 _MAX_WINDOW_SECONDS = 600
 # Exporters store a free length as 1, or as that of their example, which is a better default.

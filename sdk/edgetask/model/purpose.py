@@ -12,7 +12,6 @@ from edgetask.model.traits import (
     holds_scores,
     image_layout,
     per_token_outputs,
-    regex_options,
     takes_bert_tokens,
     takes_string,
     takes_token_rows,
@@ -20,21 +19,6 @@ from edgetask.model.traits import (
     takes_word_row,
 )
 from edgetask.model.ultralytics import read_export_notes
-
-__all__ = [
-    "describe_tensors",
-    "guess_task",
-    "holds_embedding",
-    "holds_scores",
-    "per_token_outputs",
-    "regex_options",
-    "takes_bert_tokens",
-    "takes_string",
-    "takes_token_rows",
-    "takes_waveform",
-    "takes_word_row",
-    "wrong_kind",
-]
 
 _SMALLEST_EMBEDDING = 16
 

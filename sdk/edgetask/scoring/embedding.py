@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from edgetask.errors import InputError, ModelError
 from edgetask.model import Model, Tensor
-from edgetask.model.purpose import holds_embedding, holds_scores, wrong_kind
+from edgetask.model.purpose import wrong_kind
+from edgetask.model.traits import holds_embedding, holds_scores
 from edgetask.scoring.head import check_finite, find_output
 
 

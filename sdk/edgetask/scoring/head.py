@@ -13,8 +13,9 @@ from edgetask.model import Model, Tensor
 from edgetask.model.calibration import Calibration, read_calibration
 from edgetask.model.labels import LabelSource
 from edgetask.model.metadata import ScoreThresholdingOptions, TensorMetadata, find_options
-from edgetask.model.purpose import holds_scores, wrong_kind
+from edgetask.model.purpose import wrong_kind
 from edgetask.model.score_kind import ScoreKind, score_kind
+from edgetask.model.traits import holds_scores
 from edgetask.options import check_count, check_flag, near_matches
 from edgetask.scoring.names import ClassNames, label_files, read_names
 from edgetask.scoring.selection import Selection

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from edgetask.errors import InputError, ModelError
 from edgetask.model import Model
-from edgetask.model.purpose import takes_token_rows, wrong_kind
+from edgetask.model.purpose import wrong_kind
+from edgetask.model.traits import takes_token_rows
 from edgetask.options import check_count
 from edgetask.text.notes import read_notes
 from edgetask.text.roles import Role, input_roles, lookup_rows

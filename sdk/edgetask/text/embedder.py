@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from edgetask.errors import InputError
 from edgetask.model import Model, ModelSource
-from edgetask.model.purpose import takes_bert_tokens, takes_word_row
+from edgetask.model.traits import takes_bert_tokens, takes_word_row
 from edgetask.options import check_many
 from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.embedding import EmbeddingHead

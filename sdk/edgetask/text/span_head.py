@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from edgetask.errors import ModelError
 from edgetask.model import Model, Tensor
-from edgetask.model.purpose import per_token_outputs, wrong_kind
+from edgetask.model.purpose import wrong_kind
+from edgetask.model.traits import per_token_outputs
 
 _SHAPE_ONLY = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "QUANTIZE", "DEQUANTIZE", "CAST"}
 _MAX_STEPS = 8

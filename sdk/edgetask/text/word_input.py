@@ -8,13 +8,8 @@ from numpy.typing import NDArray
 
 from edgetask.errors import InputError, ModelError
 from edgetask.model import Model
-from edgetask.model.purpose import (
-    regex_options,
-    takes_bert_tokens,
-    takes_string,
-    takes_word_row,
-    wrong_kind,
-)
+from edgetask.model.purpose import wrong_kind
+from edgetask.model.traits import regex_options, takes_bert_tokens, takes_string, takes_word_row
 from edgetask.options import check_count
 from edgetask.text.bert_input import DEFAULT_MAX_LENGTH, check_text
 from edgetask.text.notes import read_notes

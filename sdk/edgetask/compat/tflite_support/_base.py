@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from edgetask.compat.tflite_support.task.core import BaseOptions
 from edgetask.errors import EdgeTaskError, InputError
 from edgetask.model import Model
-from edgetask.model.purpose import holds_scores
+from edgetask.model.traits import holds_scores
 from edgetask.options import check_count
 from edgetask.task import MAX_THREADS, Task
 
