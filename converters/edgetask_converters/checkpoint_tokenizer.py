@@ -206,7 +206,8 @@ def _content(token: Json | str | None) -> str | None:
 
 def _max_length(config: Json) -> int | None:
     length = config.get("model_max_length", config.get("max_len"))
-    return int(length) if length is not None and 0 < length < _NO_MAX_LENGTH else None
+    # Below 3, not one token would fit between [CLS] and [SEP].
+    return int(length) if length is not None and 3 <= length < _NO_MAX_LENGTH else None
 
 
 def _json(path: Path) -> Json:

@@ -8,6 +8,7 @@ from typing import Any
 
 from edgetask.errors import EdgeTaskError, InputError, ModelError
 from edgetask.extras import require
+from edgetask.model.source import expand_home
 from edgetask_converters.checkpoint_tokenizer import TOKENIZER_FILES
 from edgetask_converters.config import CONFIG_FILE, Config
 from edgetask_converters.hub_names import HUB_PREFIX, check_hub_name, is_hub_name
@@ -41,7 +42,7 @@ def _is_on_hub(source: str) -> bool:
 
 
 def _local_folder(name: str) -> Path:
-    folder = Path(name).expanduser()
+    folder = expand_home(name)
     if not name or not folder.exists():
         hint = f" (for the model on the Hub, write {HUB_PREFIX}{name})" if is_hub_name(name) else ""
         raise FileNotFoundError(errno.ENOENT, f"No such checkpoint folder{hint}", name)

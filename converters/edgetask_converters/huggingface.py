@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from edgetask.errors import InputError, ModelError
+from edgetask.model.source import expand_home
 from edgetask.text.tokenizers import SentencePieceTokenizer, WordPieceTokenizer
 from edgetask_converters.architectures import read_encoder, read_model_type
 from edgetask_converters.checkpoint_tokenizer import CheckpointTokenizer, read_tokenizer
@@ -18,6 +19,7 @@ from edgetask_converters.weights import Weights
 
 # [CLS], one token and [SEP].
 _MIN_LENGTH = 3
+_CHECKPOINT_SUFFIXES = (".safetensors", ".json", ".txt", "spiece.model")
 
 
 def from_huggingface(
@@ -40,6 +42,12 @@ def from_huggingface(
         raise InputError(
             f"Expected length to be a whole number of tokens, at least {_MIN_LENGTH}, got "
             f"{length!r}. Leave it out for a model that takes any length."
+        )
+    target = expand_home(output)
+    if target.exists() and target.name.endswith(_CHECKPOINT_SUFFIXES):
+        raise InputError(
+            f"Expected the name of a .tflite file to write, got {target}, which looks like part "
+            "of a checkpoint and would be lost. Choose another name."
         )
     folder, config = find_checkpoint(name_or_folder, check_head)
     modules = check_head(config)
@@ -64,11 +72,11 @@ def from_huggingface(
     network.graph.signature(inputs._asdict(), outputs)
 
     # A local folder goes by its own name: the rest of its path is nobody else's business.
-    title = folder.resolve().name if Path(config.name).expanduser() == folder else config.name
+    title = folder.resolve().name if expand_home(config.name) == folder else config.name
     max_length = length or min(encoder.max_length, tokenizer.max_length or encoder.max_length)
     metadata, files = describe_model(title, read_licence(folder), tokenizer, max_length, facts)
-    network.graph.save(output, metadata, files)
-    return Path(output)
+    network.graph.save(target, metadata, files)
+    return target
 
 
 def _check_vocabulary(tokenizer: CheckpointTokenizer, encoder: Encoder, name: str) -> None:

@@ -244,3 +244,31 @@ def test_shards_must_be_there_and_in_the_folder(folder, refused):
 )
 def test_wrong_options_are_named(refused, options):
     refused(next(iter(options)), InputError, **options)
+
+
+def test_a_tilde_means_home_in_the_output_too(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(folder)
+    assert from_huggingface("~/tiny", "~/home.tflite") == tmp_path / "home.tflite"
+    assert BertNLClassifier("~/home.tflite").labels == ("bad", "so-so", "good")
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_name(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder.rename("~old-tiny")
+    from_huggingface("~old-tiny", "~old.tflite")
+    assert (tmp_path / "~old.tflite").is_file()
+    assert BertNLClassifier("~old.tflite").labels == ("bad", "so-so", "good")
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json", "vocab.txt"])
+def test_the_checkpoint_is_not_overwritten(folder, name):
+    before = (folder / name).read_bytes()
+    with pytest.raises(InputError, match="part of a checkpoint"):
+        from_huggingface(folder, folder / name)
+    assert (folder / name).read_bytes() == before
+
+
+def test_a_stated_length_with_no_room_for_text_is_ignored(folder, convert):
+    (folder / "tokenizer_config.json").write_text('{"model_max_length": 2}')
+    assert BertNLClassifier(convert()).describe()["max_length"] == POSITIONS

@@ -138,11 +138,16 @@ class MappedFile(ModelBytes):
         self._descriptor = -1
 
 
+def expand_home(path: str | os.PathLike[str]) -> Path:
+    """As a shell does it: "~old.tflite" names no user, so it stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def open_bytes(source: ModelSource, *, mapped: bool = True) -> ModelBytes:
     if isinstance(source, bytes | bytearray | memoryview | mmap.mmap):
         return ModelBytes(bytes(source), "the model buffer")
     if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
+        path = expand_home(source)
         if path.is_dir():
             raise IsADirectoryError(
                 errno.EISDIR, "Expected a .tflite file, got a folder", os.fspath(source)
@@ -171,7 +176,7 @@ def _from_file(file: Any, name: str, mapped: bool) -> ModelBytes:
         if stat.S_ISCHR(status.st_mode):
             raise ModelError(f"Expected a .tflite file, but {name} is a device.")
         if stat.S_ISREG(status.st_mode):
-            origin = _Origin(Path(name).expanduser().absolute(), status)
+            origin = _Origin(expand_home(name).absolute(), status)
             if mapped and status.st_size:
                 return MappedFile(file.fileno(), name, origin)
     if getattr(file, "seekable", bool)():

@@ -43,6 +43,8 @@ def read_notes(model: Model) -> TextNotes:
                 f"{model.name} was written by a newer edgetask (format {version}; this one reads "
                 f"{_VERSION}). Upgrade edgetask, or convert the model again."
             )
-        case {"version": 1, "tokenizer": dict(settings), "max_length": int() | None as length}:
+        case {"version": 1, "tokenizer": dict(settings), "max_length": int() | None as length} if (
+            length is None or length >= 3
+        ):
             return TextNotes(TokenizerSettings.from_dict(settings), length)
     raise ModelError(f"The {NOTES_FILE} packed in {model.name} is damaged. Convert it again.")

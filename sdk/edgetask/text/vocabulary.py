@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import warnings
-from pathlib import Path
 
 from edgetask.errors import InputError, ModelError
 from edgetask.model import Model
@@ -13,6 +12,7 @@ from edgetask.model.metadata import (
     RegexTokenizerOptions,
     SentencePieceTokenizerOptions,
 )
+from edgetask.model.source import expand_home
 from edgetask.options import check_flag
 from edgetask.text import tokenizers
 from edgetask.text.tokenizers import Tokenizer, TokenizerSettings
@@ -49,7 +49,7 @@ def read_vocab(vocab: VocabSource) -> bytes:
         return vocab
     if not isinstance(vocab, str | os.PathLike):
         raise InputError(f"Expected vocab to be a path or bytes, got {type(vocab).__name__}.")
-    return Path(vocab).expanduser().read_bytes()
+    return expand_home(vocab).read_bytes()
 
 
 def packed_tokenizer(model: Model, settings: TokenizerSettings) -> Tokenizer | None:
