@@ -85,6 +85,8 @@ def load(
         if task is not None:
             raise InputError(f"{model} is a manifest, which names its tasks. Leave task= out.")
         return _load_manifest(Path(model).expanduser(), dict(options))
+    if isinstance(task, type) and not issubclass(task, Task):
+        raise InputError(f"Expected task to be one of {', '.join(TASKS)}, got {task.__name__}.")
     kind = task if task is None or isinstance(task, type) else task_class(task)
     mapped = check_flag("mmap", options.get("mmap")) is not False
     return _as_task(Model(model, sha256=options.get("sha256"), mmap=mapped), kind, dict(options))

@@ -85,6 +85,7 @@ def test_options_and_mappings_for_one_model(folder):
         (("--combiner", "stacking"), 2, "add --fit"),
         (("--set", "3", "mean=0"), 2, "from 1 to 2"),
         (("--set", "1", "maen=0"), 2, "--mean"),
+        (("--set", "1", "mean=x"), 2, "Error: --set: Invalid value"),
         (("-o", "good.tflite"), 2, "is no manifest"),
         (("--weights", "1"), 1, "Expected 2 weights"),
         (("--fit", "nowhere"), 1, "nowhere"),

@@ -71,6 +71,11 @@ def test_a_cascade_goes_on_when_no_box_is_sure():
     assert result.agreement == 0.75
 
 
+def test_a_cascade_is_not_made_sure_by_a_box_that_it_drops():
+    members = [finds((CAT, 0.9, BOX)), finds((CAT, 0.9, BOX), (DOG, 0.7, FAR))]
+    assert [found.label for found in Cascade(members, allow=["dog"]).detect(IMAGE)] == ["dog"]
+
+
 def test_refusals():
     with pytest.raises(InputError, match="box fusion"):
         pair(combiner="median")

@@ -175,7 +175,11 @@ def _parse_settings(pairs: list[list[str]]) -> dict[str, Any]:
             options[keyword] = click.BOOL.convert(value, None, None)
         else:
             arguments.append(f"--{keyword.replace('_', '-')}={value}")
-    return given_options(parser.make_context("--set", arguments).params) | options
+    try:
+        return given_options(parser.make_context("--set", arguments).params) | options
+    except click.UsageError as error:
+        # Anew, so that it comes with this command's usage.
+        raise click.UsageError(f"--set: {error.format_message()}") from None
 
 
 def _read_examples(dataset: str, columns: str | None, group: Any) -> list[tuple[Any, int]]:

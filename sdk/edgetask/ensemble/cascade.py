@@ -11,7 +11,7 @@ from edgetask.ensemble.combiners import Floats
 from edgetask.ensemble.examples import Examples, score_examples
 from edgetask.ensemble.fusion import share_confirming
 from edgetask.ensemble.group import Group, OnError, check_answered
-from edgetask.ensemble.members import Question, Reply
+from edgetask.ensemble.members import Question, Reply, in_member_order
 from edgetask.ensemble.results import CombinedCategories, CombinedDetections
 from edgetask.errors import InputError
 from edgetask.options import check_fraction
@@ -85,8 +85,12 @@ class Cascade(Group):
     def _is_sure(self, reply: Reply, threshold: float) -> bool:
         if reply.error is not None:
             return False
-        member, result = reply.member, reply.result
-        scores = member.boxes(result).scores if self._detects else member.scores(result)
+        if self._detects:
+            # A box that the filters drop says nothing about the objects that are wanted.
+            found = reply.member.boxes(reply.result)
+            scores = found.scores[self._selection.rank(found.scores, found.classes)]
+        else:
+            scores = reply.member.scores(reply.result)
         return bool(scores.max(initial=0) >= np.float32(threshold))
 
     def _describe_method(self) -> dict[str, Any]:
@@ -125,7 +129,7 @@ def choose_thresholds(
 def _check_thresholds(given: Iterable[float | None] | None, count: int) -> tuple[float | None, ...]:
     if given is None:
         return (DEFAULT_THRESHOLD,) * count
-    if not isinstance(given, Iterable) or len(values := list(given)) != count:
+    if (values := in_member_order(given)) is None or len(values) != count:
         raise InputError(
             f"Expected a list of {count} thresholds, one for each member but the last, "
             f"got {given!r:.80}."

@@ -13,7 +13,7 @@ from edgetask.ensemble.combiners import Combiner, NormalizingCombiner
 from edgetask.ensemble.examples import Examples, score_examples
 from edgetask.ensemble.fusion import DEFAULT_IOU, fuse_boxes
 from edgetask.ensemble.group import Group, OnError, check_answered
-from edgetask.ensemble.members import Question, Reply
+from edgetask.ensemble.members import Question, Reply, in_member_order
 from edgetask.ensemble.results import CombinedCategories, CombinedDetections
 from edgetask.ensemble.stacking import Stacking
 from edgetask.ensemble.workers import Workers
@@ -178,11 +178,11 @@ def _find_combiner(combiner: object, *, weighted: bool) -> Combiner:
 def _check_weights(weights: Iterable[float] | None, count: int) -> tuple[float, ...] | None:
     if weights is None:
         return None
-    given = list(weights) if isinstance(weights, Iterable) else []
+    given = in_member_order(weights) or []
     usable = all(isinstance(each, Real) and 0 <= each < 1e300 for each in given)
     if len(given) != count or not usable or not any(given):
         raise InputError(
-            f"Expected {count} weights, one a member, none negative and not all 0; "
+            f"Expected {count} weights in a list, one a member, none negative and not all 0; "
             f"got {weights!r:.80}."
         )
     return tuple(map(float, given))

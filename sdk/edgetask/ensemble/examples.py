@@ -29,7 +29,7 @@ class Scored(NamedTuple):
         return right
 
 
-def score_examples(group: Group, examples: Examples, *, normalize: bool = False) -> Scored:
+def score_examples(group: Group, examples: Examples) -> Scored:
     if group._detects:
         raise InputError(
             "Only classifiers can be fitted. For detectors, give the weights (such as each "
@@ -45,8 +45,7 @@ def score_examples(group: Group, examples: Examples, *, normalize: bool = False)
         try:
             wanted = find_class(example[1])
             for question in verbs.questions(example[0]):
-                answers = [(each, question(each.task)) for each in group._members]
-                rows.append([each.scores(result, normalize=normalize) for each, result in answers])
+                rows.append([each.scores(question(each.task)) for each in group._members])
                 truth.append(wanted)
         except InputError as error:
             raise InputError(f"Example {number}: {error}") from None

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Set as AbstractSet
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -88,6 +89,16 @@ def check_tasks(members: Iterable[Task]) -> tuple[Task, ...]:
     if len({getattr(task, "pixel_format", None) for task in tasks}) > 1:
         raise InputError("All members see the same image, so load them with one pixel_format.")
     return tasks
+
+
+def in_member_order(given: Any) -> list[Any] | None:
+    """None for a single value, and for a dict or a set, whose items are in no member's place."""
+    if isinstance(given, Mapping | AbstractSet | bytes):
+        return None
+    try:
+        return list(given)
+    except TypeError:
+        return None
 
 
 def check_mappings(mapping: object, count: int) -> list[ClassMapping | None]:
