@@ -178,7 +178,7 @@ def _find_combiner(combiner: object, *, weighted: bool) -> Combiner:
 def _check_weights(weights: Iterable[float] | None, count: int) -> tuple[float, ...] | None:
     if weights is None:
         return None
-    given = in_member_order(weights) or []
+    given: list[float] = in_member_order(weights) or []
     usable = all(isinstance(each, Real) and 0 <= each < 1e300 for each in given)
     if len(given) != count or not usable or not any(given):
         raise InputError(
