@@ -1,4 +1,4 @@
-"""Training batches from a TensorFlow Object Detection API setup, without TensorFlow."""
+"""Evaluation of a task on a dataset, and Object Detection API batches without TensorFlow."""
 
 import importlib
 from typing import TYPE_CHECKING

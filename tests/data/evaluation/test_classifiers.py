@@ -9,6 +9,7 @@ from edgetask.data import evaluate
 from tests import tiny
 from tests.audio import tiny as tiny_audio
 from tests.data.datasets.samples import put
+from tests.text import tiny as tiny_text
 from tests.vision.tiny_images import colour_model
 
 # Each picture's folder, and its colour, whose strongest channel the model names.
@@ -92,6 +93,28 @@ def test_pairs_numbers_and_cut_texts():
     assert result.top_k_accuracy is None
 
 
+@pytest.mark.parametrize("as_ensemble", [False, True])
+def test_pairs_for_a_model_that_takes_none(as_ensemble):
+    members = [edgetask.load(tiny_text.words()), edgetask.load(tiny.bert())]
+    task = edgetask.Ensemble(members) if as_ensemble else members[0]
+    with pytest.raises(edgetask.InputError, match="takes no pairs"):
+        evaluate(task, [(("bad", "good"), 1)])
+    with pytest.raises(edgetask.InputError, match="None of the examples"):
+        evaluate(task, [(("bad", "good", "film"), 1)])
+
+
+@pytest.mark.parametrize(
+    ("name", "no", "yes"), [(None, 0, 1), ("spam", 0, 1), ("1", 0, 1), ("spam", "ham", "Spam")]
+)
+def test_a_single_score_says_yes_or_no(name, no, yes):
+    high, low = "good good", "so-so so-so"
+    model = tiny_text.words(" ", labels=name and [name], width=1, softmax=False, shape=(1, 3))
+    task = edgetask.NLClassifier(model)
+    assert task.classify(high)[0].score > 0.5 > task.classify(low)[0].score
+    result = evaluate(task, [(high, yes), (high, yes), (low, no), (high, no)])
+    assert (result.confusion.tolist(), result.unmatched) == ([[1, 1], [0, 2]], {})
+
+
 def test_a_sound_is_scored_by_the_mean_of_its_windows(tmp_path):
     mostly_high = [*tiny_audio.tone("low", 0.25), *tiny_audio.tone("high", 0.75)]
     for label in ("low", "high"):
@@ -105,6 +128,7 @@ def test_what_cannot_be_evaluated(tmp_path):
     task = edgetask.load(colour_model())
     for arguments, options, message in [
         (("model.tflite", tmp_path), {}, "loaded classifier"),
+        ((task, tmp_path), {"columns": ["a", "b", "c"]}, "two headings"),
         ((task, []), {}, "pairs"),
         ((task, tmp_path), {"exif": "stored"}, "does not apply"),
         ((task, [(tmp_path / "gone.jpg", "red")]), {}, "None of the examples.*gone.jpg"),

@@ -41,6 +41,10 @@ def read_examples(
         raise InputError(
             f"Expected columns= to be two or three headings (input, pair, label), got {columns!r}."
         )
+    if columns is not None and len(columns) == 3 and modality in ("image", "audio"):
+        raise InputError(
+            f"Expected columns= to be two headings (file, label) for {modality}, got {columns!r}."
+        )
     source = Path(path).expanduser()
     if source.is_dir():
         entries = [entry for entry in sorted(source.iterdir()) if not is_hidden(entry.name)]

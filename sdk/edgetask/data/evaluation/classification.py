@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from edgetask.data.evaluation.results import (
     name_of,
 )
 from edgetask.errors import InputError
+from edgetask.text.nl_classifier import NLClassifier
 
 MAX_MISTAKES = 24
 
@@ -42,11 +43,18 @@ def score_classifier(
     progress: bool,
 ) -> ClassifierEvaluation:
     names, labels = task.labels, Counter(label for _, label in examples)
+    if len(names) == 1:
+        names = _no_and_yes(names[0], labels)
     matches = match_classes(labels, names)
     known = [example for example in examples if example.label in matches]
     answers, failures, seconds, truncated = [], [], [], 0
     for value, label in counted(known, "Evaluating", progress):
-        is_pair = task.modality == "text" and isinstance(value, tuple | list)
+        is_pair = task.modality == "text" and isinstance(value, tuple | list) and len(value) == 2
+        if is_pair and not _takes_pairs(task):
+            raise InputError(
+                "Expected one text an example, since this model takes no pairs, got two. "
+                "In a table, name one text's column and the label's with columns=."
+            )
         start = time.perf_counter()
         try:
             result = task.classify(*value) if is_pair else task.classify(value)  # type: ignore[misc]
@@ -85,12 +93,28 @@ def score_classifier(
     )
 
 
+def _no_and_yes(name: str, labels: Collection[str]) -> tuple[str, str]:
+    """The two classes of a model with one score, which is that of `name`."""
+    if name == "0":  # The output has no name, and by convention scores label 1.
+        return "0", "1"
+    others = [label for label in labels if not match_names([label], [name])]
+    return (others[0] if len(others) == 1 < len(labels) else f"not {name}"), name
+
+
+def _takes_pairs(task: Any) -> bool:
+    if hasattr(task, "members"):
+        return all(map(_takes_pairs, task.members))
+    return not isinstance(task, NLClassifier)
+
+
 def _ranking(result: Any, modality: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Every class's score, and the classes from best to worst, whatever the task's filters."""
     if modality == "audio":
         scores = np.mean([window.categories.scores for window in result], axis=0)
     else:
         scores = result.scores
+    if len(scores) == 1:
+        scores = np.array([1 - scores[0], scores[0]])
     return scores, np.argsort(-scores, kind="stable")
 
 

@@ -47,8 +47,8 @@ def evaluate(
             f"Expected a loaded classifier, detector or ensemble, got {type(task).__name__}."
         )
     _refuse("a classifier", classes=classes, images=images, exif=exif)
-    if len(task.labels) < 2:
-        raise InputError("Expected a classifier with two or more classes, got one with one score.")
+    if not task.labels:
+        raise InputError("This classifier does not list its classes. Name them with labels=.")
     top_k = check_count("top_k", top_k) or 5
     if path is None:
         examples = _pairs(dataset)
