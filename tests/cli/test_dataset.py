@@ -1,6 +1,8 @@
 import numpy as np
 from PIL import Image
 
+from edgetask.data.pipeline.preview import Sample
+from edgetask_converters.datasets.previews import write_previews
 from tests.cli.running import edgetask, json_lines
 from tests.data.datasets import samples
 from tests.data.datasets.samples import put
@@ -50,6 +52,14 @@ def test_preview_draws_the_boxes_and_repeats_with_a_seed(tmp_path):
     assert plain[55, 24:28].max() > 100 > plain[55, 60].max()
     assert np.array_equal(one, two)
     assert not np.array_equal(one, plain)
+
+
+def test_a_preview_names_a_box_without_a_score(tmp_path):
+    """Beside a box's corner there is room for "dog", and what "100%" would cover stays black."""
+    sample = Sample(np.zeros((640, 640, 3), np.uint8), np.array([[50, 90, 60, 99]]), ["dog"])
+    write_previews([sample], 1, tmp_path / "out")
+    above = np.array(Image.open(tmp_path / "out" / "sample-001.jpg"))[60:86]
+    assert above[:, 50:90].max() > 200 > 20 > above[:, 104:].max()
 
 
 def test_preview_follows_a_config(tmp_path):
