@@ -4,6 +4,7 @@ import subprocess
 import pytest
 from scipy.special import softmax
 
+from edgetask import Ensemble, load
 from tests import tiny
 from tests.cli.running import COMMAND, edgetask, json_lines
 
@@ -90,3 +91,13 @@ def test_mistakes(model, arguments, status, message):
     done = edgetask("run", *arguments, cwd=model.parent)
     assert (done.returncode, done.stdout) == (status, "")
     assert message in done.stderr
+
+
+def test_a_member_that_was_left_out_is_named(model):
+    row = tiny.word_logits()[tiny.IDS["good"]]
+    broken = model.with_name("broken.tflite")
+    broken.write_bytes(model.read_bytes().replace(row.tobytes(), (row * float("nan")).tobytes()))
+    Ensemble([load(model), load(broken)], on_error="skip").save(model.with_name("both.json"))
+    done = edgetask("run", model.with_name("both.json"), "good")
+    assert "positive" in done.stdout
+    assert "input 1 was answered without broken.tflite" in done.stderr

@@ -58,3 +58,7 @@ class Printer:
             for attribute, remark in _REMARKS.items():
                 if getattr(result, attribute, False):
                     warn(f"{self._name} {remark}.")
+            # A window of sound and a frame of video hold their result.
+            inner = getattr(result, "categories", getattr(result, "result", result))
+            if failed := getattr(inner, "failed", ()):
+                warn(f"{self._name} was answered without {', '.join(failed)}, which failed.")
