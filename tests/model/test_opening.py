@@ -12,6 +12,7 @@ import pytest
 
 from edgetask import InputError, ModelError
 from edgetask.model import Model
+from edgetask.model.builder import GraphBuilder
 from tests import tiny
 
 
@@ -182,3 +183,13 @@ def test_failed_opens_leave_no_descriptor(path):
             Model(path)
         kept.append(caught)
     assert len(list(Path("/proc/self/fd").iterdir())) <= before
+
+
+@pytest.mark.parametrize("wiring", [{"inputs": (2,)}, {"outputs": (2,)}])
+def test_a_tensor_that_is_read_too_soon_or_written_twice(wiring):
+    graph = GraphBuilder()
+    first = graph.op("TANH", [graph.input("x", (4,))], (4,))
+    graph.output(graph.op("TANH", [first], (4,)))
+    graph._operators[0] = graph._operators[0]._replace(**wiring)
+    with pytest.raises(ModelError, match="a TANH writes a tensor that was used before"):
+        Model(graph.to_bytes())

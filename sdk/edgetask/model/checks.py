@@ -20,6 +20,7 @@ def check_references(contents: Contents) -> None:
         for tensor in graph.tensors:
             _check_tensor(tensor, contents.buffers)
         _check_wiring(graph)
+        _check_order(graph)
     for name, number in contents.named_buffers.items():
         if number >= len(contents.buffers):
             raise FlatBufferError(f"its entry {name!r} refers to a buffer that is not there")
@@ -52,6 +53,17 @@ def _check_wiring(graph: Graph) -> None:
         numbers = operator.inputs + operator.outputs
         if numbers and not -1 <= min(numbers) <= max(numbers) < count:
             raise FlatBufferError(f"a {operator.name} refers to a tensor that is not there")
+
+
+def _check_order(graph: Graph) -> None:
+    """Runtimes give a tensor memory when it is written, and crash on one that is read sooner."""
+    used: set[int] = set()
+    for operator in graph.operators:
+        used.update(operator.inputs)
+        # Custom operators may work in place.
+        if not operator.custom and used.intersection(operator.outputs) - {-1}:
+            raise FlatBufferError(f"a {operator.name} writes a tensor that was used before")
+        used.update(operator.outputs)
 
 
 def check_structure(data: Data) -> None:
