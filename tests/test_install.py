@@ -56,7 +56,8 @@ def test_the_main_job_and_a_second_run_without_a_network(folder, tmp_path, sourc
         (wheel,) = tmp_path.glob("*-py3-none-any.whl")
         address = wheel.as_uri()
     else:
-        address = f"git+{(folder / 'source').as_uri()}"
+        # Older pip wants a host in the address.
+        address = (folder / "source").as_uri().replace("file://", "git+file://localhost")
     programs = folder / "venv" / "bin"
     run(programs / "pip", "uninstall", "--yes", "edgetask", cwd=tmp_path)
     run(programs / "pip", "install", f"edgetask[convert] @ {address}", cwd=tmp_path)
