@@ -4,6 +4,7 @@
  *   STAND_IN_DEVICES  what it lists, such as "1/some/path,0/other": 0 is PCI and 1 is USB
  *   STAND_IN_FAULT    create, prepare, invoke, mismatch, crash or hang
  *   STAND_IN_LOG      a file that gets a line for each delegate made: process id and options
+ *   STAND_IN_LOG_DESTROYED  if set, that file also gets a line for each one destroyed
  *
  * The structures repeat only the leading fields of TFLite's C interface.
  */
@@ -26,7 +27,8 @@ typedef struct {
 typedef struct Context Context;
 
 typedef struct {
-  void *init, *free;
+  void *(*init)(Context *, const char *, size_t);
+  void (*free)(Context *, void *);
   int (*prepare)(Context *, Node *);
   int (*invoke)(Context *, Node *);
   void *profiling; int32_t code; const char *custom_name; int version; void *rest[8];
@@ -36,6 +38,7 @@ typedef struct Delegate {
   void *data;
   int (*prepare)(Context *, struct Delegate *);
   void *copy_from, *copy_to, *free_handle; int64_t flags; void *rest[4];
+  int kernels; /* ours, not TFLite's */
 } Delegate;
 
 struct Context {
@@ -53,6 +56,14 @@ static int fault(const char *name) {
   const char *wanted = getenv("STAND_IN_FAULT");
   return wanted && !strcmp(wanted, name);
 }
+
+static void *make_kernel(Context *context, const char *parameters, size_t size) {
+  Delegate *delegate = *(Delegate **)parameters;
+  delegate->kernels++;
+  return delegate;
+}
+
+static void free_kernel(Context *context, void *delegate) { ((Delegate *)delegate)->kernels--; }
 
 static int invoke(Context *context, Node *node) {
   if (fault("invoke")) {
@@ -80,7 +91,8 @@ static int take_nodes(Context *context, Delegate *delegate) {
     if (found->custom_name && !strcmp(found->custom_name, "edgetpu-custom-op"))
       taken->data[taken->size++] = plan->data[i];
   }
-  Registration kernel = {.invoke = invoke, .custom_name = "StandIn", .version = 1};
+  Registration kernel = {make_kernel, free_kernel, .invoke = invoke, .custom_name = "StandIn",
+                         .version = 1};
   int status = context->replace_nodes(context, kernel, taken, delegate);
   free(taken);
   return status;
@@ -106,7 +118,13 @@ Delegate *tflite_plugin_create_delegate(char **keys, char **values, int count,
 }
 
 void tflite_plugin_destroy_delegate(Delegate *delegate) {
-  if (!delegate) raise(SIGSEGV); /* as a careless library would */
+  /* As a real library may: on nothing, or while an interpreter still has its kernels. */
+  if (!delegate || delegate->kernels) raise(SIGSEGV);
+  FILE *log = getenv("STAND_IN_LOG_DESTROYED") ? fopen(getenv("STAND_IN_LOG"), "a") : NULL;
+  if (log) {
+    fprintf(log, "%d destroyed\n", getpid());
+    fclose(log);
+  }
   free(delegate);
 }
 

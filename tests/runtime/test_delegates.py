@@ -128,6 +128,38 @@ def test_a_forked_child_is_told_that_the_device_is_its_parents(coral):
     assert (done.returncode, "before this process was forked" in done.stdout) == (0, True)
 
 
+def test_a_device_that_stops_opening_after_the_trial(coral):
+    done = tiny.run_python("""
+        import os, pytest
+        from tests.runtime.test_delegates import DeviceError, session
+
+        session().close()
+        os.environ["STAND_IN_FAULT"] = "create"
+        pytest.raises(DeviceError, session).match("could not be opened")
+    """)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "held = [session()]; held.append(held); del held; gc.collect(); gc.collect(); os._exit(0)",
+        "os.held = session(), list(sys.modules.values())",
+    ],
+    ids=["in a cycle", "until the modules are gone"],
+)
+def test_a_task_that_is_never_closed_gives_the_device_back_quietly(coral, monkeypatch, ending):
+    monkeypatch.setenv("STAND_IN_LOG_DESTROYED", "1")
+    done = tiny.run_python(f"""
+        import gc, os, sys
+        from tests.runtime.test_delegates import session
+
+        {ending}
+    """)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert [line[1] for line in coral()] == ["device=", "destroyed"] * 2
+
+
 def test_an_external_library_with_options(coral, stand_in_library, recwarn):
     assert session((stand_in_library, {"level": 3})).run([PICTURE])[0][0, 1] == 200
     assert (coral()[-1][1:], len(recwarn)) == (["level=3"], 0)

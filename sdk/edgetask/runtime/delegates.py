@@ -1,6 +1,5 @@
 """Loads a delegate, once a child process has shown that it does not crash."""
 
-import ctypes
 import os
 import warnings
 from typing import Any
@@ -10,9 +9,9 @@ from edgetask.model import Model
 from edgetask.runtime import edgetpu
 from edgetask.runtime.backends import Backend
 from edgetask.runtime.delegate_names import Choice
+from edgetask.runtime.plugin import Delegate, open_plugin
 from edgetask.runtime.trial import Outcome, try_in_child
 
-_ENTRY_POINTS = ("tflite_plugin_create_delegate", "tflite_plugin_destroy_delegate")
 # What libedgetpu says when it survives reading another version's structures.
 _MISMATCH_SIGN = "Unsupported data type in custom op handler"
 
@@ -20,7 +19,7 @@ _proven: set[tuple[object, ...]] = set()
 _edge_tpu_owner: int | None = None
 
 
-def load_delegate(choice: Choice, model: Model, backend: Backend) -> Any:
+def load_delegate(choice: Choice, model: Model, backend: Backend) -> Delegate:
     global _edge_tpu_owner
     library = choice.library or edgetpu.library_name()
     if choice.library is None:
@@ -30,7 +29,7 @@ def load_delegate(choice: Choice, model: Model, backend: Backend) -> Any:
                 "survive that. Use threads, or load the model only in the child."
             )
         edgetpu.check_device(choice.kind, choice.number)
-    _check_library(library)
+    plugin = open_plugin(library)
     # An Edge TPU serves one process, so a second trial would fail while we hold it.
     key = backend.name, library, choice.library and choice.options
     if key not in _proven:
@@ -39,7 +38,7 @@ def load_delegate(choice: Choice, model: Model, backend: Backend) -> Any:
             raise _explain(outcome, choice, library, model, backend)
         _proven.add(key)
     try:
-        delegate = backend.module.load_delegate(library, dict(choice.options))
+        delegate = Delegate(plugin, dict(choice.options))
     except ValueError as error:
         raise _explain(Outcome("create", str(error)), choice, library, model, backend) from None
     if choice.library is None:
@@ -55,22 +54,6 @@ def warn_if_idle(interpreter: Any, choice: Choice, model: Model) -> None:
         warnings.warn(
             f"The delegate {choice.name} took no operator of {model.name}, which runs on the CPU.",
             stacklevel=2,
-        )
-
-
-def _check_library(library: str) -> None:
-    """The runtimes' own loader leaves a stray traceback behind in these cases."""
-    try:
-        opened = ctypes.CDLL(library)
-    except OSError as error:
-        raise DeviceError(
-            f"Cannot load the delegate library {library}: {error}. Check the path, and that it "
-            "and what it needs are installed for this system."
-        ) from None
-    if missing := [name for name in _ENTRY_POINTS if not hasattr(opened, name)]:
-        raise DeviceError(
-            f"{library} is not a TFLite external delegate: it lacks {missing[0]}. "
-            "Name the library that the accelerator's maker gives for load_delegate."
         )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from edgetask.model import Model
 from edgetask.runtime.backends import Backend, find_backend
+from edgetask.runtime.plugin import Delegate, open_plugin
 
 # Some accelerators compile the model on first use, which is slow on a small board.
 TIMEOUT_SECONDS = 300
@@ -55,7 +56,7 @@ def child(runtime: str, library: str, options: dict[str, str]) -> NoReturn:
     module, stage = find_backend(runtime).module, "create"
     content = sys.stdin.buffer.read()
     try:
-        delegate = module.load_delegate(library, options)
+        delegate = Delegate(open_plugin(library), options)
         stage = "run"
         interpreter = module.Interpreter(model_content=content, experimental_delegates=[delegate])
         interpreter.allocate_tensors()
@@ -67,7 +68,6 @@ def child(runtime: str, library: str, options: dict[str, str]) -> NoReturn:
         # Hand the device back in good order, for the parent to open.
         del interpreter, delegate
     except Exception as error:
-        # Leave while the error is alive: freeing it would destroy a delegate that was never made.
         _report(Outcome(stage, str(error)))
     _report(Outcome("done"))
 
