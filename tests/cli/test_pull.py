@@ -254,3 +254,10 @@ def test_programs_that_start_together_download_once(server):
     started = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(3)]
     assert [process.wait() for process in started] == [0, 0, 0]
     assert len(server.asked) == 1
+
+
+def test_json_shows_no_password_or_signature(server):
+    server.files["/m.tflite?key=signed"] = MODEL
+    address = server.url.replace("://", "://me:secret@") + "/m.tflite?key=signed"
+    (line,) = json_lines(edgetask("pull", address, "--json"))
+    assert line["model"] == server.url + "/m.tflite"

@@ -57,7 +57,7 @@ def command(models: tuple[str, ...], output: str | None, sha256: str | None, as_
             failed = True
             continue
         if as_json:
-            print_json({"model": model, "path": str(path)})
+            print_json({"model": _without_secrets(model), "path": str(path)})
         else:
             print_line(str(path))
     if failed:
@@ -70,6 +70,11 @@ def _pull(model: str, sha256: str | None) -> Path:
     raise InputError(
         f"Expected a starter model's name, hf:OWNER/NAME or a URL. {near_matches(model, STARTERS)}"
     )
+
+
+def _without_secrets(model: str) -> str:
+    """An address without its login and its query, which may be a signature."""
+    return re.sub(r"://[^/]*@", "://", model.partition("?")[0])
 
 
 def _is_folder(output: str) -> bool:
