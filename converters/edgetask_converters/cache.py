@@ -4,6 +4,7 @@ import fcntl
 import os
 from pathlib import Path
 
+from edgetask.files import expand_home
 from edgetask_converters.hub_names import HUB_PREFIX, check_hub_name
 
 # Raise this when files that were converted earlier should no longer be used.
@@ -12,7 +13,7 @@ _GENERATION = 1
 
 def cache_folder() -> Path:
     if chosen := os.environ.get("EDGETASK_CACHE"):
-        return Path(chosen).expanduser()
+        return expand_home(chosen)
     base = Path(os.environ.get("XDG_CACHE_HOME", ""))
     return (base if base.is_absolute() else Path.home() / ".cache") / "edgetask"
 

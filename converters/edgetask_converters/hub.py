@@ -8,7 +8,7 @@ from typing import Any
 
 from edgetask.errors import EdgeTaskError, InputError, ModelError
 from edgetask.extras import require
-from edgetask.model.source import expand_home
+from edgetask.files import expand_home
 from edgetask_converters.checkpoint_tokenizer import TOKENIZER_FILES
 from edgetask_converters.config import CONFIG_FILE, Config
 from edgetask_converters.hub_names import HUB_PREFIX, check_hub_name, is_hub_name

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from edgetask.errors import InputError, ModelError
-from edgetask.model.source import expand_home
+from edgetask.files import expand_home
 from edgetask.text.tokenizers import SentencePieceTokenizer, WordPieceTokenizer
 from edgetask_converters.architectures import read_encoder, read_model_type
 from edgetask_converters.checkpoint_tokenizer import CheckpointTokenizer, read_tokenizer

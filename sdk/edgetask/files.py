@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Users' paths, and writing a file so that it is either whole or untouched."""
 
 import contextlib
 import errno
@@ -6,6 +6,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+
+def expand_home(path: str | os.PathLike[str]) -> Path:
+    """As a shell does it: "~old.tflite" names no user, so it stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextlib.contextmanager

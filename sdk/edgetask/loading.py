@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from edgetask.errors import InputError, ModelError
+from edgetask.files import expand_home
 from edgetask.model import Model, ModelSource
 from edgetask.model.purpose import describe_tensors, guess_task
 from edgetask.model.sniff import IDENTIFIER
@@ -84,7 +85,7 @@ def load(
     if isinstance(model, str | os.PathLike) and is_manifest(model):
         if task is not None:
             raise InputError(f"{model} is a manifest, which names its tasks. Leave task= out.")
-        return _load_manifest(Path(model).expanduser(), dict(options))
+        return _load_manifest(expand_home(model), dict(options))
     if isinstance(task, type) and not issubclass(task, Task):
         raise InputError(f"Expected task to be one of {', '.join(TASKS)}, got {task.__name__}.")
     kind = task if task is None or isinstance(task, type) else task_class(task)

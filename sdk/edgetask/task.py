@@ -5,11 +5,11 @@ import functools
 import os
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from types import TracebackType
 from typing import Any, ClassVar, Literal, Self
 
 from edgetask.errors import DeviceError
+from edgetask.files import expand_home
 from edgetask.model import Model, ModelSource
 from edgetask.options import check_count, check_flag
 from edgetask.runtime import DelegateOption, RuntimeName, Session
@@ -134,5 +134,5 @@ class Task:
 def _portable(name: str, value: object) -> object:
     """An option's value in a form that means the same later, and in another working folder."""
     if name in _FILE_OPTIONS and isinstance(value, str | os.PathLike):
-        return Path(value).expanduser().absolute()
+        return expand_home(value).absolute()
     return copy.copy(value) if isinstance(value, list | set | dict) else value

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from edgetask.errors import InputError, ModelError
-from edgetask.files import replace_atomically
+from edgetask.files import expand_home, replace_atomically
 from edgetask.loading import load
 from edgetask.model import Model, ModelSource
 from edgetask.model.labels import LabelSource
@@ -67,7 +67,7 @@ def annotate(
     about = _given(name=name, description=description, author=author, license=license)
     if not all(isinstance(text, str) for text in about.values()):
         raise InputError(f"Expected name, description, author and license as text, got {about}.")
-    target = Path(output).expanduser()
+    target = expand_home(output)
     with Model(model) as opened, load(model, task=task, threads=1, **reading, **facts) as loaded:
         draft, settled = Draft(opened), loaded.describe()
         if loaded.modality == "image":

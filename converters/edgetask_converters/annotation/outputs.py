@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edgetask.errors import InputError
+from edgetask.files import expand_home
 from edgetask.model import metadata as schema
 from edgetask.model.calibration import Calibration
 from edgetask.model.labels import LabelSource, read_labels
@@ -155,7 +156,7 @@ def _pack_calibration(
         )
     default = check_fraction("default_score", scoring.default_score) or 0.0
     options = schema.ScoreCalibrationOptions(function, default)
-    rows = Calibration.parse(path.expanduser().read_bytes(), str(path), classes, options).rows
+    rows = Calibration.parse(expand_home(path).read_bytes(), str(path), classes, options).rows
     lines = [
         "" if row[3] == math.inf else ",".join(str(v) for v in row if math.isfinite(v))
         for row in rows.tolist()

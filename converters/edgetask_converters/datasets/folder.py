@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def check_unused(target: str | os.PathLike[str]) -> Path:
-    path = Path(os.path.realpath(Path(target).expanduser()))
+    path = Path(os.path.realpath(expand_home(target)))
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         problem = "Expected a new or empty folder, and will not overwrite"
         raise FileExistsError(errno.EEXIST, problem, str(target))

@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 import numpy as np
 
 from edgetask.cli.output import shorten
+from edgetask.files import expand_home
 from edgetask.model.plain_text import read_text
 
 _VERBS = ("classify", "detect", "segment", "estimate", "answer", "embed")
@@ -45,7 +45,7 @@ def choose_workload(task: Any, given: str | None, context: str | None) -> Worklo
         text = _SENTENCE if given is None else given
         return Workload(f'the text "{shorten(text, 80)}"', verb, (text,))
     if given is not None:
-        return Workload(given, verb, (Path(given).expanduser(),))
+        return Workload(given, verb, (expand_home(given),))
     return (_frame if task.modality == "image" else _noise)(members_of(task), verb)
 
 

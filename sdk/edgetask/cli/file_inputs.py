@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from edgetask.cli.inputs import lines, standard_input
 from edgetask.errors import EdgeTaskError, InputError
+from edgetask.files import expand_home
 
 SUFFIXES = {
     "image": ".jpg .jpeg .jfif .png .bmp .webp .tif .tiff .gif .ppm .pgm .avif",
@@ -47,7 +48,7 @@ def find_files(
     """Folders and patterns give their files of this modality in order, but none under `skip`."""
     skipped = skip and skip.resolve()
     for argument in arguments:
-        path = Path(argument).expanduser()
+        path = expand_home(argument)
         if argument == "-":
             yield from _piped(modality)
             continue

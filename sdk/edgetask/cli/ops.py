@@ -9,7 +9,7 @@ import numpy as np
 
 from edgetask.cli.output import json_option, print_json, print_table
 from edgetask.errors import InputError
-from edgetask.files import replace_atomically
+from edgetask.files import expand_home, replace_atomically
 from edgetask.media import read_image
 from edgetask.ops import OpGraph
 from edgetask.ops.checks import Array
@@ -80,7 +80,7 @@ def _targets(outputs: tuple[str, ...]) -> dict[str, str]:
         elif name in targets or (file and _path(file) in map(_path, targets.values())):
             problem = "expected each name and each file once"
         else:
-            targets[name] = file and str(Path(file).expanduser())
+            targets[name] = file and str(expand_home(file))
             continue
         raise click.BadParameter(f"{problem}, got {given!r}.", param_hint="--output")
     return targets
@@ -88,7 +88,7 @@ def _targets(outputs: tuple[str, ...]) -> dict[str, str]:
 
 def _path(file: str) -> Path:
     # Not every shell expands the tilde in NAME=~/file.
-    return Path(file).expanduser().resolve()
+    return expand_home(file).resolve()
 
 
 def _is_npy(file: str) -> bool:
@@ -96,7 +96,7 @@ def _is_npy(file: str) -> bool:
 
 
 def _read(file: str, graph: OpGraph, name: str) -> Array:
-    path = Path(file).expanduser()
+    path = expand_home(file)
     if _is_npy(file):
         try:
             # Mapping refuses pickles, and a header that promises more than the file holds.

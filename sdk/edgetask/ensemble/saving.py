@@ -14,14 +14,14 @@ from edgetask.ensemble import manifest_format as schema
 from edgetask.ensemble.combiners import Combiner
 from edgetask.ensemble.members import Member
 from edgetask.errors import InputError, ModelError
-from edgetask.files import replace_atomically
+from edgetask.files import expand_home, replace_atomically
 from edgetask.model.sniff import IDENTIFIER
 
 
 def save_manifest(
     path: str | os.PathLike[str], kind: str, members: Sequence[Member], keywords: Mapping[str, Any]
 ) -> None:
-    target = Path(path).expanduser()
+    target = expand_home(path)
     _check_target(target)
     folder = (target.resolve() if target.is_symlink() else target).absolute().parent
     mappings = keywords["mapping"]

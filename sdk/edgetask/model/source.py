@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from edgetask.errors import InputError, ModelError
+from edgetask.files import expand_home
 from edgetask.model.flatbuffer import Data
 
 ModelSource = str | os.PathLike[str] | IO[bytes] | bytes | bytearray | memoryview | mmap.mmap
@@ -136,11 +137,6 @@ class MappedFile(ModelBytes):
         self._map.close()
         self._release()
         self._descriptor = -1
-
-
-def expand_home(path: str | os.PathLike[str]) -> Path:
-    """As a shell does it: "~old.tflite" names no user, so it stays as it is."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def open_bytes(source: ModelSource, *, mapped: bool = True) -> ModelBytes:

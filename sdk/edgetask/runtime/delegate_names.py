@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgetask.errors import InputError, ModelError
+from edgetask.files import expand_home
 from edgetask.model import Model
 from edgetask.model.operators import EDGE_TPU_OP
 
@@ -52,7 +53,7 @@ def choose_delegate(option: DelegateOption | None, model: Model) -> Choice | Non
         device = (found[1] or "") + ("" if number is None else f":{number}")
         return Choice(name, None, (*options, ("device", device)), found[1] or "", number)
     if "/" in name:
-        return Choice(name, str(Path(name).expanduser().absolute()), options)
+        return Choice(name, str(expand_home(name).absolute()), options)
     if re.search(r"\.(so(\.\d+)*|dylib|dll)$", name):
         return Choice(name, str(Path(name).absolute()) if Path(name).is_file() else name, options)
     raise _not_a_delegate(option)

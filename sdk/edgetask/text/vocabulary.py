@@ -5,6 +5,7 @@ import os
 import warnings
 
 from edgetask.errors import InputError, ModelError
+from edgetask.files import expand_home
 from edgetask.model import Model
 from edgetask.model.metadata import (
     AssociatedFile,
@@ -12,7 +13,6 @@ from edgetask.model.metadata import (
     RegexTokenizerOptions,
     SentencePieceTokenizerOptions,
 )
-from edgetask.model.source import expand_home
 from edgetask.options import check_flag
 from edgetask.text import tokenizers
 from edgetask.text.tokenizers import Tokenizer, TokenizerSettings

@@ -14,6 +14,7 @@ from edgetask.data.datasets.progress import counted
 from edgetask.data.datasets.reading import Reading
 from edgetask.data.records import Example, read_records
 from edgetask.errors import InputError
+from edgetask.files import expand_home
 
 _READERS = {"coco": coco.read, "tfrecord": tfrecord.read, "voc": voc.read, "yolo": yolo.read}
 _BY_SUFFIX = {".json": "coco", ".xml": "voc", ".yaml": "yolo", ".yml": "yolo", ".txt": "yolo"}
@@ -34,16 +35,16 @@ def read_boxes(
     """
     if exif not in (None, "upright", "stored"):
         raise InputError(f"Expected exif to be 'upright' or 'stored', got {exif!r}.")
-    reading = Reading(None if images is None else Path(images).expanduser())
+    reading = Reading(None if images is None else expand_home(images))
     if reading.images and not reading.images.is_dir():
         raise FileNotFoundError(errno.ENOENT, "No such folder of images", str(images))
     if classes is not None:
-        file = Path(classes).expanduser()
+        file = expand_home(classes)
         if file.suffix in (".yaml", ".yml"):
             reading.set_classes(yolo.names_in_yaml(file), file)
         else:
             reading.read_classes(file)
-    kind, source = _identify(Path(path).expanduser())
+    kind, source = _identify(expand_home(path))
     annotations = _READERS[kind](source, reading)
     found = [
         image

@@ -12,6 +12,7 @@ from edgetask.data.datasets.folders import SUFFIXES, files_under, is_hidden, loc
 from edgetask.data.datasets.matching import some
 from edgetask.data.datasets.tables import Table, read_delimited, read_json_lines
 from edgetask.errors import InputError
+from edgetask.files import expand_home
 from edgetask.model.plain_text import read_text, split_lines
 
 MAX_TEXT_BYTES = 1 << 30
@@ -45,7 +46,7 @@ def read_examples(
         raise InputError(
             f"Expected columns= to be two headings (file, label) for {modality}, got {columns!r}."
         )
-    source = Path(path).expanduser()
+    source = expand_home(path)
     if source.is_dir():
         entries = [entry for entry in sorted(source.iterdir()) if not is_hidden(entry.name)]
         folders = [entry for entry in entries if entry.is_dir()]

@@ -6,11 +6,11 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import IO
 
 from edgetask.errors import InputError
 from edgetask.extras import MissingPackageError, require
+from edgetask.files import expand_home
 from edgetask.media.sound.samples import (
     BLOCK_FRAMES,
     MAX_CHANNELS,
@@ -51,7 +51,7 @@ def read_file(source: SoundFile, sample_rate: int | None) -> Iterator[Block]:
 
 def _open(source: SoundFile, stack: contextlib.ExitStack) -> tuple[IO[bytes], str]:
     if isinstance(source, str | os.PathLike):
-        return stack.enter_context(Path(source).expanduser().open("rb")), os.fspath(source)
+        return stack.enter_context(expand_home(source).open("rb")), os.fspath(source)
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source), "the data"
     if isinstance(source, io.TextIOBase):

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from edgetask.errors import DeviceError, InputError
 from edgetask.extras import require
+from edgetask.files import expand_home
 from edgetask.media.bilinear import Pixels
 from edgetask.media.video.decoding import live_frames, recorded_frames, upright_rgb
 from edgetask.media.video.names import SCHEMES, is_camera, scheme_of, without_secrets
@@ -168,7 +169,7 @@ class Video:
 
 
 def _check_file(name: str) -> Path:
-    path = Path(name).expanduser()
+    path = expand_home(name)
     if path.is_dir():
         raise InputError(
             f"Expected a video, but {name!r} is a folder. For the pictures in it, pass a list of "
