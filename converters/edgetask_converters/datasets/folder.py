@@ -7,6 +7,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from edgetask.files import expand_home
+
 
 def check_unused(target: str | os.PathLike[str]) -> Path:
     path = Path(os.path.realpath(expand_home(target)))

@@ -54,7 +54,7 @@ def set_verbosity(verbosity: int) -> bool:
 
 
 def load_edgetpu_delegate(options: Mapping[str, object] | None = None) -> Any:
-    """The runtime's delegate object. `options["device"]` is as in `make_interpreter`."""
+    """A delegate for the runtime's Interpreter. `options["device"]` is as in `make_interpreter`."""
     from edgetask.model.builder import GraphBuilder
 
     # The trial in a child process needs a model for the library to look at.
