@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from edgetask_converters import from_huggingface
 from tests.arm import emulator, recipes
+from tests.audio import tiny as tiny_audio
 from tests.converters.checkpoints import MODEL_TYPES, write_checkpoint
 from tests.converters.real_models import SST2
 from tests.ops.compare import assert_same, from_json
+from tests.vision import tiny_detectors
 
 pytestmark = pytest.mark.arm
 
@@ -120,6 +123,23 @@ def assert_same_objects(found, expected):
             assert match["box"] == pytest.approx(one["box"], abs=15)
 
 
+def test_detectors_that_are_decoded_in_numpy(both, tmp_path):
+    anchors = [(0.25, 0.25, 0.2, 0.2), (0.75, 0.25, 0.2, 0.2), (0.5, 0.75, 0.2, 0.2)]
+    metadata = tiny_detectors.detector_metadata(anchors, 3)
+    model = tmp_path / "anchors.tflite"
+    model.write_bytes(tiny_detectors.anchored(np.zeros((3, 4)), np.eye(3) * 0.9, metadata))
+    Image.new("RGB", (1200, 600)).save(tmp_path / "black.png")
+    for _, there, here in both({"anchors": job(model, "detect", "black.png")}):
+        assert_same_objects(there["detections"], here["detections"])
+
+
+def test_python_ints_do_not_pass_for_32_bit_sound(python_on, tmp_path):
+    (tmp_path / "pitch.tflite").write_bytes(tiny_audio.classifier())
+    script = "import edgetask; edgetask.load('pitch.tflite').classify([900, -900] * 50, 8000)"
+    with pytest.raises(AssertionError, match="full scale is unknown"):
+        emulator.run(python_on(*SET_UPS["armhf"]), "-c", script, cwd=tmp_path)
+
+
 def test_ops(both, reference):
     recorded = json.loads((reference / "ops.json").read_text())["cases"]
     jobs = {case["id"]: {key: case[key] for key in ("op", "inputs", "attrs")} for case in recorded}
@@ -128,5 +148,10 @@ def test_ops(both, reference):
     picture = {"dtype": "uint8", "shape": [1, 120, 160, 3], "data": pixels}
     size = {"dtype": "int32", "shape": [2], "data": [130, 150]}
     jobs["large"] = {"op": "ResizeBilinear", "inputs": [picture, size], "attrs": {}}
+    flat = picture | {"data": [201] * len(pixels)}
+    jobs["flat"] = jobs["large"] | {"inputs": [flat, size]}
     for name, there, here in both(jobs):
         assert_same(from_json(there), from_json(here), name)
+        if name == "flat":
+            # The least bit less, and a cast to uint8 loses a level.
+            assert set(there["data"]) == {201}

@@ -1,6 +1,7 @@
 """ResizeBilinear on XNNPACK, for the cases where that is faster and agrees with TensorFlow."""
 
 import math
+import sys
 
 import numpy as np
 
@@ -24,7 +25,9 @@ def resize_natively(
     source, target = (count, height, width, channels), (count, len(ys), len(xs), channels)
     max_shrink = _MAX_SHRINK_FLOAT32 if images.dtype == np.float32 else _MAX_SHRINK_OTHERS
     if (
-        count * pixels < _MIN_RESULT_PIXELS
+        # The 32-bit runtime has no XNNPACK, and its own kernel turns a flat 255 into 254.99998.
+        sys.maxsize < 2**32
+        or count * pixels < _MIN_RESULT_PIXELS
         or height * width > max_shrink * pixels
         or 4 * (math.prod(source) + math.prod(target)) > _MAX_BYTES
         or (half_pixel_centers and not (_agrees(ys, height) and _agrees(xs, width)))

@@ -73,6 +73,9 @@ def _as_array(source: object, expected: str) -> NDArray[Any]:
         raise InputError(
             f"Expected samples as [frames] or [frames, channels], got the shape {array.shape}."
         )
+    if array.dtype == int and isinstance(source, list | tuple):
+        # On a 32-bit system Python's ints become int32, and would pass for very quiet PCM.
+        return array.astype(np.int64)
     return array
 
 

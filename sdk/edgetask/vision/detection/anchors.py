@@ -141,7 +141,9 @@ def _read_anchors(data: bytes, start: int, count: int) -> Floats:
         size = np.dtype(dtype).itemsize
         if positions.min(initial=0) < 0 or positions.max(initial=0) + size > len(octets):
             raise FlatBufferError("an anchor lies outside it")
-        return np.take(octets, positions[..., None] + np.arange(size)).view(dtype).squeeze(-1)
+        # Unlike take, indexing accepts int64 on a 32-bit system.
+        picked: NDArray[np.uint8] = octets[positions[..., None] + np.arange(size)]
+        return picked.view(dtype).squeeze(-1)
 
     entries = start + 4 * np.arange(count, dtype=np.int64)[:, None]
     tables = entries + read(entries, "<u4").astype(np.int64)
