@@ -1,5 +1,6 @@
 """Order, seeds, shards, bad records and the threads' lifetime."""
 
+import contextlib
 import gc
 import itertools
 import os
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -120,6 +122,19 @@ def test_ending_frees_threads_and_files(tmp_path, how):
         assert threads_end()
         gc.collect()
     assert len(os.listdir("/proc/self/fd")) == before  # noqa: PTH208
+
+
+def test_an_input_that_has_raised_is_freed(tmp_path):
+    def failed():
+        batches = train_input(write_setup(tmp_path, [b"\xff", example(1)]))
+        with contextlib.suppress(InputError):
+            next(batches)
+        return weakref.ref(batches)
+
+    reference = failed()
+    assert threads_end()
+    gc.collect()
+    assert reference() is None
 
 
 def test_ctrl_c_reaches_the_caller_and_ends_the_threads(tmp_path, monkeypatch):

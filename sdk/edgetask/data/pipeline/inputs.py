@@ -1,6 +1,5 @@
 """train_input, eval_input and create_train_input_fn."""
 
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from random import Random
@@ -29,7 +28,10 @@ class Batches(Iterator[Batch]):
         self, prefetcher: Prefetcher[Batch | RecordError, Batch], batcher: Batcher
     ) -> None:
         self._prefetcher, self._skipped = prefetcher, batcher.skipped
-        weakref.finalize(self, prefetcher.stop)
+
+    def __del__(self) -> None:
+        # weakref.finalize would keep a raised error, and by its traceback this object, for ever.
+        self._prefetcher.stop()
 
     def __next__(self) -> Batch:
         batch = self._prefetcher.take()
