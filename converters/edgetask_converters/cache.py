@@ -1,7 +1,9 @@
 """Models from the Hugging Face Hub, converted once and kept in the user's cache folder."""
 
+import contextlib
 import fcntl
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from edgetask.files import expand_home
@@ -18,6 +20,18 @@ def cache_folder() -> Path:
     return (base if base.is_absolute() else Path.home() / ".cache") / "edgetask"
 
 
+@contextlib.contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Wait until no other process writes to this cache folder, and clear what one left behind."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # The system lifts this lock when its holder ends, however that happens.
+    with (folder / ".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for left_by_a_killed_process in folder.glob(".*.part"):
+            left_by_a_killed_process.unlink()
+        yield
+
+
 def cached_path(name: str) -> Path:
     """Where the converted model of this name is kept, whether or not it is there yet."""
     file_name = f"{check_hub_name(name).replace('/', '--')}.tflite"
@@ -31,12 +45,7 @@ def converted_model(name: str) -> Path:
         return path
     from edgetask_converters.huggingface import from_huggingface
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # The system lifts this lock when its holder ends, however that happens.
-    with (path.parent / ".lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        for left_by_a_killed_process in path.parent.glob(".*.part"):
-            left_by_a_killed_process.unlink()
+    with sole_writer(path.parent):
         if not path.is_file():
             from_huggingface(HUB_PREFIX + check_hub_name(name), path)
     return path

@@ -1,6 +1,5 @@
 """Downloaded models in the cache folder: each is whole and checked, or absent."""
 
-import fcntl
 import hashlib
 import re
 import warnings
@@ -9,7 +8,7 @@ from urllib import parse
 
 from edgetask.errors import InputError
 from edgetask.files import replace_atomically
-from edgetask_converters.cache import cache_folder
+from edgetask_converters.cache import cache_folder, sole_writer
 
 
 def downloaded_model(url: str, *, sha256: str | None = None, refresh: bool = False) -> Path:
@@ -27,12 +26,7 @@ def fetch_model(url: str, path: Path, *, sha256: str | None, refresh: bool = Fal
         return path
     from edgetask_converters.download_transfer import download
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # The system lifts this lock when its holder ends, however that happens.
-    with (path.parent / ".lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        for left_by_a_killed_process in path.parent.glob(".*.part"):
-            left_by_a_killed_process.unlink()
+    with sole_writer(path.parent):
         if refresh or not _is_there(path, sha256):
             if sha256 and path.exists():
                 warnings.warn(f"{path} has another checksum. Downloading it again.", stacklevel=2)
