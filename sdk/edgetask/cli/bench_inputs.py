@@ -8,11 +8,8 @@ import click
 import numpy as np
 
 from edgetask.cli.output import shorten
+from edgetask.cli.task_calls import read_context, verb_of
 from edgetask.files import expand_home
-from edgetask.model.plain_text import read_text
-
-_VERBS = ("classify", "detect", "segment", "estimate", "answer", "embed")
-_MAX_CONTEXT_BYTES = 64 << 20
 
 _SENTENCE = "The parcel came two days late, but the lamp inside was good and works well."
 _QUESTION = "When did the parcel come?"
@@ -36,7 +33,7 @@ def members_of(task: Any) -> tuple[Any, ...]:
 
 
 def choose_workload(task: Any, given: str | None, context: str | None) -> Workload:
-    verb = next(verb for verb in _VERBS if hasattr(task, verb))
+    verb = verb_of(task)
     if verb == "answer":
         return _question(given or _QUESTION, context)
     if context is not None:
@@ -50,7 +47,7 @@ def choose_workload(task: Any, given: str | None, context: str | None) -> Worklo
 
 
 def _question(question: str, file: str | None) -> Workload:
-    context = read_text(file, max_bytes=_MAX_CONTEXT_BYTES) if file else f"{_SENTENCE} " * 8
+    context = read_context(file) if file else f"{_SENTENCE} " * 8
     description = f'the question "{shorten(question, 60)}" about {len(context.split()):,} words'
     return Workload(description, "answer", keywords=(("question", question), ("context", context)))
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from edgetask.errors import EdgeTaskError
+from edgetask.files import expand_home
 from edgetask.options import near_matches
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -126,7 +127,7 @@ def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def find_model(model: str) -> Path:
     """The file for a MODEL argument, which is fetched and converted first if need be."""
-    path = Path(os.path.expanduser(model))  # noqa: PTH111 (an unknown ~user is just a name)
+    path = expand_home(model)
     if os.path.isfile(path):  # noqa: PTH113 (a URL may be too long for a file name)
         return path
     if fetched := fetch_model(model):

@@ -10,7 +10,7 @@ import click
 from edgetask.cli.model_options import fetch_model
 from edgetask.cli.output import json_option, print_json, print_line, print_table, report
 from edgetask.errors import EdgeTaskError, InputError
-from edgetask.files import replace_atomically
+from edgetask.files import expand_home, replace_atomically
 from edgetask.options import near_matches
 from edgetask_converters.starters import STARTERS
 
@@ -78,11 +78,11 @@ def _without_secrets(model: str) -> str:
 
 
 def _is_folder(output: str) -> bool:
-    return output.endswith("/") or Path(output).expanduser().is_dir()
+    return output.endswith("/") or expand_home(output).is_dir()
 
 
 def _copy(cached: Path, output: str) -> Path:
-    target = Path(output).expanduser()
+    target = expand_home(output)
     if _is_folder(output):
         target /= cached.name
     with cached.open("rb") as source, replace_atomically(target) as file:

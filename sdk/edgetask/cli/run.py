@@ -13,13 +13,10 @@ from edgetask.cli.model_options import find_model, given_options, task_options
 from edgetask.cli.output import json_option, warn
 from edgetask.cli.printer import Printer
 from edgetask.cli.progress import with_progress
+from edgetask.cli.task_calls import read_context, verb_of
 from edgetask.cli.videos import VideoSettings, run_video
 from edgetask.errors import EdgeTaskError
 from edgetask.loading import load
-from edgetask.model.plain_text import read_text
-
-_VERBS = ("classify", "detect", "segment", "estimate", "answer", "embed")
-_MAX_CONTEXT_BYTES = 64 << 20
 
 
 def _setting(text: str) -> tuple[str, str]:
@@ -84,7 +81,7 @@ def command(
     """
     options = given_options(flags)
     with load(find_model(model), **options) as task:
-        verb = next(verb for verb in _VERBS if hasattr(task, verb))
+        verb = verb_of(task)
         _check_use("--pair", pair, task, fits=(task.modality, verb) == ("text", "classify"))
         _check_use("--context", context, task, fits=verb == "answer")
         _check_use("--draw", draw, task, fits=task.modality == "image" and verb != "embed")
@@ -116,7 +113,7 @@ def _text_keywords(verb: str, pair: str | None, context: str | None) -> dict[str
         return {} if pair is None else {"pair": pair}
     if context is None:
         raise click.UsageError("This model answers questions about a document: add --context FILE.")
-    return {"context": read_text(context, max_bytes=_MAX_CONTEXT_BYTES)}
+    return {"context": read_context(context)}
 
 
 def _run_texts(
