@@ -13,6 +13,7 @@ from edgetask.ensemble.combiners import Floats
 from edgetask.ensemble.fusion import Boxes
 from edgetask.ensemble.results import MemberAnswer
 from edgetask.errors import InputError, ModelError
+from edgetask.model.operators import COPYING
 from edgetask.results.categories import Categories
 from edgetask.results.detections import Detections
 from edgetask.scoring.head import ClassifierHead
@@ -22,7 +23,7 @@ from edgetask.task import Task
 # One input, ready to be put to any member's task.
 Question = Callable[[Any], Any]
 
-_SUM_KEEPING = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "QUANTIZE", "DEQUANTIZE", "CAST", "MEAN"}
+_SUM_KEEPING = COPYING | {"MEAN"}
 
 
 class Member:
@@ -149,8 +150,6 @@ def _sums_to_one(task: Task) -> bool:
         return False
     if head.kind == "logits":
         return head.activation == "softmax"
-    producers = task._model.graph.producers()
-    operator = producers.pop(head.tensor.number, None)
-    while operator and operator.name in _SUM_KEEPING and operator.inputs:
-        operator = producers.pop(operator.inputs[0], None)
+    graph = task._model.graph
+    operator = graph.origin(head.tensor, _SUM_KEEPING, max_steps=len(graph.operators))
     return operator is not None and operator.name == "SOFTMAX"

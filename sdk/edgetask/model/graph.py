@@ -1,6 +1,7 @@
 """The tensors and operators of a model, as plain values."""
 
 import math
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -87,6 +88,15 @@ class Graph(NamedTuple):
     def producers(self) -> dict[int, Operator]:
         """The operator that writes each computed tensor."""
         return {number: operator for operator in self.operators for number in operator.outputs}
+
+    def origin(self, tensor: Tensor, through: Container[str], max_steps: int) -> Operator | None:
+        """The operator that made the values of `tensor`, looking back through the named ones."""
+        producers = self.producers()
+        operator = producers.get(tensor.number)
+        for _ in range(max_steps):
+            if operator and operator.name in through and operator.inputs:
+                operator = producers.get(operator.inputs[0])
+        return operator
 
 
 class Signature(NamedTuple):

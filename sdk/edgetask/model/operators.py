@@ -29,6 +29,9 @@ _NAMES = """
 OPERATOR_NAMES = tuple(_NAMES.split())
 CUSTOM = OPERATOR_NAMES.index("CUSTOM")
 EDGE_TPU_OP = "edgetpu-custom-op"
+POST_PROCESS = "TFLite_Detection_PostProcess"
+# These give the values of their first input, in another shape or type.
+COPYING = frozenset({"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "QUANTIZE", "DEQUANTIZE", "CAST"})
 
 # Likewise by position: the name, and the bits of one element where that is fixed.
 TENSOR_TYPES = (

@@ -5,6 +5,7 @@ from typing import Literal
 from edgetask.errors import ModelError
 from edgetask.model.graph import Tensor
 from edgetask.model.model import Model
+from edgetask.model.operators import POST_PROCESS
 from edgetask.model.score_kind import score_kind
 from edgetask.model.traits import (
     detector_metadata,
@@ -64,7 +65,7 @@ def _image_task(model: Model) -> str | None:
         tasks = {"detect": "ObjectDetector", "classify": "ImageClassifier"}
         return tasks.get(str(yolo.get("task", "detect")))
     shapes = [tensor.shape for tensor in model.outputs]
-    if any(operator.name == "TFLite_Detection_PostProcess" for operator in model.graph.operators):
+    if any(operator.name == POST_PROCESS for operator in model.graph.operators):
         return "ObjectDetector"
     if len(shapes) in (2, 4) and any(len(shape) == 3 and shape[2] == 4 for shape in shapes):
         return "ObjectDetector"

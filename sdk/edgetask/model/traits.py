@@ -11,10 +11,10 @@ from edgetask.model.metadata import (
     SentencePieceTokenizerOptions,
 )
 from edgetask.model.model import Model
+from edgetask.model.operators import COPYING
 from edgetask.model.score_kind import score_kind
 
 _QUANTIZED = ("uint8", "int8", "int16")
-_SHAPE_ONLY = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "QUANTIZE", "DEQUANTIZE", "CAST"}
 _POOLING = {"AVERAGE_POOL_2D", "MAX_POOL_2D", "MEAN", "REDUCE_MAX", "L2_NORMALIZATION", "TANH"}
 _NORM = {"SQRT", "RSQRT"}
 
@@ -42,14 +42,11 @@ def holds_embedding(model: Model, position: int) -> bool:
     last_names = [name.rpartition("/")[2].lower() for name in model.names_of(output)]
     if any(word in name for name in last_names for word in ("embed", "feature", "pool")):
         return True
-    producers = model.graph.producers()
-    operator = producers.get(output.number)
-    for _ in range(8):
-        if operator and operator.name in _SHAPE_ONLY and operator.inputs:
-            operator = producers.get(operator.inputs[0])
+    operator = model.graph.origin(output, COPYING, max_steps=8)
     if operator is None:
         return False
     # Dividing by a length is normalising, spelt out.
+    producers = model.graph.producers()
     before = {producers[number].name for number in operator.inputs if number in producers}
     return operator.name in _POOLING or (operator.name in ("MUL", "DIV") and bool(before & _NORM))
 

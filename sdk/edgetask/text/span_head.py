@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from edgetask.errors import ModelError
 from edgetask.model import Model, Tensor
+from edgetask.model.operators import COPYING
 from edgetask.model.purpose import wrong_kind
 from edgetask.model.traits import per_token_outputs
 
-_SHAPE_ONLY = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "QUANTIZE", "DEQUANTIZE", "CAST"}
 _MAX_STEPS = 8
 
 
@@ -80,7 +80,7 @@ def _place_in_split(model: Model, tensor: Tensor) -> int | None:
         if operator.name in ("SLICE", "STRIDED_SLICE"):
             corner = model.constant(model.graph.tensors[operator.inputs[1]])
             return None if corner is None else abs(int(corner.sum()))
-        if operator.name not in _SHAPE_ONLY:
+        if operator.name not in COPYING:
             break
         number = operator.inputs[0]
     return None

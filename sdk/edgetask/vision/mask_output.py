@@ -9,6 +9,7 @@ from edgetask.errors import ModelError
 from edgetask.model import Model, Tensor
 from edgetask.model.graph import Operator
 from edgetask.model.labels import Labels, LabelSource
+from edgetask.model.operators import COPYING
 from edgetask.model.purpose import wrong_kind
 from edgetask.model.score_kind import ScoreKind, score_kind
 from edgetask.model.traits import image_layout
@@ -20,10 +21,7 @@ Form = Literal["score map", "class ids", "one-channel mask"]
 
 _NEEDED = "an image in and a map of class scores or class ids out"
 # What may follow ARG_MAX and leave the ids what they are.
-_ID_KEEPING = {
-    *("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE", "SLICE", "STRIDED_SLICE"),
-    *("CAST", "QUANTIZE", "DEQUANTIZE", "RESIZE_NEAREST_NEIGHBOR"),
-}
+_ID_KEEPING = COPYING | {"TRANSPOSE", "SLICE", "STRIDED_SLICE", "RESIZE_NEAREST_NEIGHBOR"}
 _MAX_STEPS = 16
 # How far a map's proportions may be from the input's: strides round its sides.
 _MAX_DISTORTION = math.log(1.1)
@@ -130,11 +128,7 @@ def _form(model: Model, output: Tensor, channels_first: bool) -> tuple[Form, int
 
 
 def _find_arg_max(model: Model, output: Tensor) -> Operator | None:
-    producers = model.graph.producers()
-    operator = producers.get(output.number)
-    for _ in range(_MAX_STEPS):
-        if operator and operator.name in _ID_KEEPING and operator.inputs:
-            operator = producers.get(operator.inputs[0])
+    operator = model.graph.origin(output, _ID_KEEPING, _MAX_STEPS)
     return operator if operator and operator.name == "ARG_MAX" else None
 
 

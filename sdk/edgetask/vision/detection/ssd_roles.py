@@ -6,11 +6,9 @@ from typing import NamedTuple
 from edgetask.errors import InputError, ModelError
 from edgetask.model import Model, Tensor
 from edgetask.model.graph import Operator
+from edgetask.model.operators import COPYING, POST_PROCESS
 from edgetask.model.purpose import wrong_kind
 
-POST_PROCESS = "TFLite_Detection_PostProcess"
-
-_PASSING = {"QUANTIZE", "DEQUANTIZE", "CAST", "RESHAPE", "SQUEEZE", "EXPAND_DIMS"}
 _MAX_STEPS = 8
 # What boxes, classes, scores and count are called: in metadata, in signatures, in graphs.
 _NAMINGS = (
@@ -91,7 +89,7 @@ def _sources(model: Model) -> list[int]:
     copies = {
         number: operator.inputs[0]
         for number, operator in model.graph.producers().items()
-        if operator.name in _PASSING and operator.inputs
+        if operator.name in COPYING and operator.inputs
     }
     sources = list(model.graph.outputs)
     for _ in range(_MAX_STEPS):
