@@ -57,7 +57,7 @@ class Task:
         session = functools.partial(
             Session, runtime=runtime, max_memory=max_memory, finite_inputs=True
         )
-        self._given_model = self._model = model
+        self._given_model = model
         self._new_session: Callable[..., Session] = functools.partial(
             session, model, delegate=delegate
         )
@@ -66,14 +66,16 @@ class Task:
         except DeviceError as error:
             if spare is None:
                 raise
-            self._model, self._new_session = (
-                spare,
-                functools.partial(session, spare, delegate="cpu"),
-            )
+            self._new_session = functools.partial(session, spare, delegate="cpu")
             self._session = self._new_session(threads=threads)
             warnings.warn(f"Running {spare.name} on the CPU instead. {error}", stacklevel=3)
         if spare is not None and spare is not self._model:
             spare.close()
+
+    @property
+    def _model(self) -> Model:
+        """The model that runs: the given one, or its fallback."""
+        return self._session.model
 
     def _use_threads(self, threads: int) -> None:
         """Run on so many threads from now on. A call under way ends on the old session."""
