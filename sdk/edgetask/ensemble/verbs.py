@@ -27,7 +27,7 @@ class Verbs:
 
     def questions(self, item: Any) -> Iterable[Question]:
         """For `fit`: a question for each part of a labelled input that gets its own answer."""
-        raise NotImplementedError
+        raise NotImplementedError  # Only detectors lack it, and `fit` refuses them first.
 
     def _answer(self, question: Question) -> Any:
         return self._group._answer(question)

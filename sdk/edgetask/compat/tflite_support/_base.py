@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -21,7 +22,7 @@ class UnreadableError(EdgeTaskError, RuntimeError):
     """A model or an image cannot be read, which programs catch as RuntimeError."""
 
 
-class LookAlike(Generic[_Options]):
+class LookAlike(ABC, Generic[_Options]):
     """Wraps one of our tasks. Subclasses load it in `_load`."""
 
     _options_type: ClassVar[type[Any]]
@@ -44,8 +45,8 @@ class LookAlike(Generic[_Options]):
     def options(self) -> _Options:
         return self._options
 
-    def _load(self, model: Model, options: _Options) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _load(self, model: Model, options: _Options) -> None: ...
 
     def _start(self, kind: Callable[..., _Task], model: Model, **keywords: object) -> _Task:
         threads, use_coral = self._base_options.num_threads, self._base_options.use_coral
