@@ -1,7 +1,6 @@
 """How a model takes sound, settled at load from its input, its metadata and the keywords."""
 
 import warnings
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import InputError, ModelError
+from edgetask.frozen import frozen
 from edgetask.media.sound import Samples, WindowSpec
 from edgetask.media.sound.samples import MAX_RATE, MIN_RATE, check_rate
 from edgetask.model import Model, Tensor
@@ -21,7 +21,7 @@ _MAX_WINDOW_SECONDS = 600
 _MIN_EXAMPLE_LENGTH = 1000
 
 
-@dataclass(frozen=True)
+@frozen
 class AudioInput:
     """`shape` is that of one window as a tensor; `planar` puts channel after channel in it."""
 

@@ -2,13 +2,13 @@
 
 import math
 import re
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import ModelError
+from edgetask.frozen import frozen
 from edgetask.model.metadata import (
     FileType,
     ScoreCalibrationOptions,
@@ -25,7 +25,7 @@ _UNCALIBRATED = (0.0, 0.0, 0.0, math.inf)
 _HEADING = re.compile(r"sep=.?|\W*scale\W+slope\W+offset(\W+min[a-z_ ]*)?\W*", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Calibration:
     """`rows` holds scale, slope, offset and minimum score for each class."""
 

@@ -1,10 +1,10 @@
 """Lining names up with a model's classes. Where that would take a guess, it is an error."""
 
-from dataclasses import dataclass
 from itertools import dropwhile
 from typing import Literal
 
 from edgetask.errors import ModelError
+from edgetask.frozen import frozen
 
 _PLACEHOLDERS = {"???", "background", "bg", "dummy", "n/a", "unlabeled", "unlabelled"}
 # COCO numbers its 80 classes from 1 to 90. These are the unused ids, less one.
@@ -13,7 +13,7 @@ _COCO_GAPS = (11, 25, 28, 29, 44, 65, 67, 68, 70, 82)
 Names = tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Labels:
     """Names as their source gives them, before they meet a model. An unnamed class is ""."""
 

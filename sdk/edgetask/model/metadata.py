@@ -1,9 +1,10 @@
 """TFLite metadata, schema 1.5.0. Fields and union members stand in the schema's own order."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated, TypeVar
+
+from edgetask.frozen import frozen
 
 UInt = Annotated[int, "I"]
 Int = Annotated[int, "i"]
@@ -43,7 +44,7 @@ class ScoreTransformation(IntEnum):
     INVERSE_LOGISTIC = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class AssociatedFile:
     name: str | None = None
     description: str | None = None
@@ -52,43 +53,43 @@ class AssociatedFile:
     version: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class FeatureProperties:
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class ImageSize:
     width: UInt = 0
     height: UInt = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class ImageProperties:
     color_space: ColorSpace = ColorSpace.UNKNOWN
     default_size: ImageSize | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class BoundingBoxProperties:
     index: tuple[UInt, ...] = ()
     type: BoxType = BoxType.UNKNOWN
     coordinate_type: CoordinateType = CoordinateType.RATIO
 
 
-@dataclass(frozen=True)
+@frozen
 class AudioProperties:
     sample_rate: UInt = 0
     channels: UInt = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class ValueRange:
     min: Int = 0
     max: Int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Content:
     content_properties: (
         FeatureProperties | ImageProperties | BoundingBoxProperties | AudioProperties | None
@@ -96,41 +97,41 @@ class Content:
     range: ValueRange | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class NormalizationOptions:
     mean: tuple[float, ...] = ()
     std: tuple[float, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoreCalibrationOptions:
     score_transformation: ScoreTransformation = ScoreTransformation.IDENTITY
     default_score: float = 0.0
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoreThresholdingOptions:
     global_score_threshold: float = 0.0
 
 
-@dataclass(frozen=True)
+@frozen
 class BertTokenizerOptions:
     vocab_file: tuple[AssociatedFile, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class SentencePieceTokenizerOptions:
     sentence_piece_model: tuple[AssociatedFile, ...] = ()
     vocab_file: tuple[AssociatedFile, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class RegexTokenizerOptions:
     delim_regex_pattern: str | None = None
     vocab_file: tuple[AssociatedFile, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class ProcessUnit:
     options: (
         NormalizationOptions
@@ -143,19 +144,19 @@ class ProcessUnit:
     ) = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Stats:
     max: tuple[float, ...] = ()
     min: tuple[float, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class TensorGroup:
     name: str | None = None
     tensor_names: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class TensorMetadata:
     name: str | None = None
     description: str | None = None
@@ -169,13 +170,13 @@ class TensorMetadata:
         return [file for file in self.associated_files if file.type in types]
 
 
-@dataclass(frozen=True)
+@frozen
 class CustomMetadata:
     name: str | None = None
     data: bytes = b""
 
 
-@dataclass(frozen=True)
+@frozen
 class SubGraphMetadata:
     name: str | None = None
     description: str | None = None
@@ -189,7 +190,7 @@ class SubGraphMetadata:
     custom_metadata: tuple[CustomMetadata, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class ModelMetadata:
     name: str | None = None
     description: str | None = None

@@ -1,20 +1,20 @@
 """Embeddings: the output that holds one, and how two are compared."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edgetask.errors import InputError, ModelError
+from edgetask.frozen import frozen
 from edgetask.model import Model, Tensor
 from edgetask.model.purpose import wrong_kind
 from edgetask.model.traits import holds_embedding, holds_scores
 from edgetask.scoring.head import check_finite, find_output
 
 
-@dataclass(frozen=True)
+@frozen
 class EmbeddingHead:
     position: int
     tensor: Tensor

@@ -1,7 +1,6 @@
 """One output of a classifier, with all that it takes to decode it settled at load."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import InputError, ModelError
+from edgetask.frozen import frozen
 from edgetask.model import Model, Tensor
 from edgetask.model.calibration import Calibration, read_calibration
 from edgetask.model.labels import LabelSource
@@ -36,7 +36,7 @@ def sigmoid(logits: Scores) -> Scores:
     return result
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class ClassifierHead:
     position: int
     tensor: Tensor

@@ -1,18 +1,18 @@
 """Which classes a result keeps: top_k, min_score, allow and deny."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import InputError
+from edgetask.frozen import frozen
 from edgetask.options import check_count, check_fraction, near_matches
 from edgetask.scoring.names import ClassNames
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Selection:
     """`allowed` has one flag a class, or is None where all are allowed."""
 

@@ -1,12 +1,12 @@
 """Turns text into the input tensors of a BERT-style model."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import InputError, ModelError
+from edgetask.frozen import frozen
 from edgetask.model import Model
 from edgetask.model.purpose import wrong_kind
 from edgetask.model.traits import takes_token_rows
@@ -21,7 +21,7 @@ DEFAULT_MAX_LENGTH = 512
 _LONGEST = 8192
 
 
-@dataclass(frozen=True)
+@frozen
 class BertInput:
     """`padded_length` is None for a model that takes any length."""
 

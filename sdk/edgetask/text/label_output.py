@@ -1,13 +1,13 @@
 """Labels that a model gives in an output of their own, beside its scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import ModelError
+from edgetask.frozen import frozen
 from edgetask.model import Model
 
 # The Task Library's default names.
@@ -29,7 +29,7 @@ def read_label_output(values: NDArray[Any]) -> tuple[str, ...]:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelOutput:
     """`labels` are those that the output held when the model was loaded."""
 

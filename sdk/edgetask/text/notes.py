@@ -1,9 +1,9 @@
 """What standard metadata cannot say about a text model, kept in a packed file that peers ignore."""
 
 import json
-from dataclasses import dataclass, field
 
 from edgetask.errors import ModelError
+from edgetask.frozen import frozen
 from edgetask.model import Model
 from edgetask.text.tokenizers import TokenizerSettings
 
@@ -13,11 +13,11 @@ NOTES_FILE = "edgetask.json"
 _VERSION = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class TextNotes:
     """`max_length` is the most tokens, special ones included, that the model has positions for."""
 
-    tokenizer: TokenizerSettings = field(default_factory=TokenizerSettings)
+    tokenizer: TokenizerSettings = TokenizerSettings()
     max_length: int | None = None
 
     def to_bytes(self) -> bytes:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import ModelError
+from edgetask.frozen import frozen
 from edgetask.model import Model, Tensor
 from edgetask.model.operators import COPYING
 from edgetask.model.purpose import wrong_kind
@@ -17,7 +17,7 @@ from edgetask.model.traits import per_token_outputs
 _MAX_STEPS = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class SpanHead:
     """Each field holds the start's, then the end's."""
 

@@ -1,12 +1,12 @@
 """Turns text into the one input of a model that reads whole words: their ids, or the string."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import InputError, ModelError
+from edgetask.frozen import frozen
 from edgetask.model import Model
 from edgetask.model.purpose import wrong_kind
 from edgetask.model.traits import regex_options, takes_bert_tokens, takes_string, takes_word_row
@@ -27,7 +27,7 @@ class Prepared(NamedTuple):
     unknown: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class WordInput:
     """`padded_length` is None for a model that takes any length."""
 
@@ -93,7 +93,7 @@ class WordInput:
         }
 
 
-@dataclass(frozen=True)
+@frozen
 class StringInput:
     """The model tokenizes by itself, so nothing is known of what it cuts or does not know."""
 

@@ -1,11 +1,11 @@
 """Settles at load which output of a segmenter holds the mask, and in what form."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Self
 
 from edgetask.errors import ModelError
+from edgetask.frozen import frozen
 from edgetask.model import Model, Tensor
 from edgetask.model.graph import Operator
 from edgetask.model.labels import Labels, LabelSource
@@ -28,7 +28,7 @@ _MAX_DISTORTION = math.log(1.1)
 BINARY_NAMES = ClassNames(("background", "foreground"), ("background", "foreground"))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class MaskOutput:
     """`count` is None where the graph hides it, and `names` where nobody gave any."""
 

@@ -1,15 +1,15 @@
 """Cuts sound into the windows that a model hears, as soon as each is complete."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from edgetask.frozen import frozen
 from edgetask.media.sound.resampling import ResampledTape
 from edgetask.media.sound.samples import Block, Samples, mix
 from edgetask.media.sound.tape import Tape
 
 
-@dataclass(frozen=True)
+@frozen
 class WindowSpec:
     """Windows of `length` frames at `sample_rate`, which start `hop` frames apart."""
 

@@ -1,13 +1,13 @@
 """MediaPipe's layout: offsets from anchors and a score a class, with the anchors in metadata."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import ModelError
+from edgetask.frozen import frozen
 from edgetask.model import Model, Tensor
 from edgetask.model.flatbuffer import FlatBuffer, FlatBufferError
 from edgetask.model.metadata import Int
@@ -30,7 +30,7 @@ _IDENTIFIER = b"V001"
 _MAX_EXPONENT = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class DecodingOptions:
     """TensorsDecodingOptions, in the schema's own order."""
 

@@ -1,12 +1,13 @@
 """A detector's outputs, with all that it takes to decode them settled at load."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from edgetask.errors import InputError, ModelError
+from edgetask.frozen import frozen
 from edgetask.media import Placement
 from edgetask.model import Model, Tensor
 from edgetask.model.calibration import Calibration, read_calibration
@@ -25,7 +26,7 @@ from edgetask.vision.detection.suppression import suppress
 DEFAULT_MIN_SCORE = 0.3
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Decoder:
     """`names` is empty if there are no labels and the model does not say how many classes."""
 

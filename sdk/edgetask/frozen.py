@@ -1,0 +1,69 @@
+"""Frozen dataclasses that cost little to define, for records on the way to loading a model."""
+
+import dataclasses
+from typing import Any, NoReturn, TypeVar, dataclass_transform
+
+_Record = TypeVar("_Record")
+
+
+@dataclass_transform(frozen_default=True)
+def frozen(kind: type[_Record]) -> type[_Record]:
+    """Like `dataclass(frozen=True)`, which compiles six methods for each class at import.
+
+    These share theirs, so they are slower to build: use this for what is made once a model.
+    """
+    # Without a docstring, `dataclass` spends longer on making one up than on all the rest.
+    kind.__doc__ = kind.__doc__ or kind.__name__
+    for name, method in _METHODS.items():
+        if name not in vars(kind):
+            setattr(kind, name, method)
+    return dataclasses.dataclass(kind, init=False, repr=False, eq=False)
+
+
+def _init(self: Any, *in_order: object, **by_name: object) -> None:
+    fields = dataclasses.fields(self)
+    given = dict(zip((field.name for field in fields), in_order, strict=False), **by_name)
+    values = {field.name: given.get(field.name, field.default) for field in fields}
+    if (
+        len(given) < len(in_order) + len(by_name)
+        or not given.keys() <= values.keys()
+        or any(value is dataclasses.MISSING for value in values.values())
+    ):
+        raise TypeError(
+            f"{type(self).__name__} takes {', '.join(values) or 'nothing'}, "
+            f"but got {len(in_order)} values in order and {list(by_name)} by name."
+        )
+    vars(self).update(values)
+    if hasattr(self, "__post_init__"):
+        self.__post_init__()
+
+
+def _values(self: Any) -> dict[str, Any]:
+    return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+
+def _equal(self: Any, other: object) -> Any:
+    return _values(self) == _values(other) if type(other) is type(self) else NotImplemented
+
+
+def _hash(self: Any) -> int:
+    return hash(tuple(_values(self).values()))
+
+
+def _repr(self: Any) -> str:
+    shown = (f"{name}={value!r}" for name, value in _values(self).items())
+    return f"{type(self).__qualname__}({', '.join(shown)})"
+
+
+def _refuse_change(self: Any, name: str, value: object = None) -> NoReturn:
+    raise dataclasses.FrozenInstanceError(f"cannot change field {name!r}")
+
+
+_METHODS = {
+    "__init__": _init,
+    "__eq__": _equal,
+    "__hash__": _hash,
+    "__repr__": _repr,
+    "__setattr__": _refuse_change,
+    "__delattr__": _refuse_change,
+}

@@ -1,0 +1,50 @@
+"""The standard library's frozen dataclass is the oracle."""
+
+import dataclasses
+import pickle
+
+import pytest
+
+from edgetask.frozen import frozen
+
+
+@frozen
+class Ours:
+    name: str
+    size: int = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class Theirs:
+    name: str
+    size: int = 3
+
+
+@pytest.mark.parametrize(
+    ("in_order", "by_name"), [(["a"], {}), (["a", 1], {}), ([], {"size": 1, "name": "a"})]
+)
+def test_holds_compares_and_prints_alike(in_order, by_name):
+    ours, theirs = Ours(*in_order, **by_name), Theirs(*in_order, **by_name)
+    assert dataclasses.asdict(ours) == dataclasses.asdict(theirs)
+    assert repr(ours) == repr(theirs).replace("Theirs", "Ours")
+    assert hash(ours) == hash(theirs)
+    assert ours == pickle.loads(pickle.dumps(ours))
+    assert ours != theirs
+    assert dataclasses.replace(ours, size=9) == Ours("a", 9) != ours
+
+
+@pytest.mark.parametrize("kind", [Ours, Theirs])
+@pytest.mark.parametrize(
+    ("in_order", "by_name"),
+    [([], {}), (["a", 1, 2], {}), (["a"], {"name": "b"}), (["a"], {"colour": 1})],
+)
+def test_refuses_the_same_arguments(kind, in_order, by_name):
+    with pytest.raises(TypeError):
+        kind(*in_order, **by_name)
+
+
+def test_cannot_be_changed():
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        Ours("a").size = 1
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        del Ours("a").size
