@@ -21,3 +21,10 @@ def reference():
             pytest.fail(reason)
         pytest.skip(reason)
     return REFERENCE
+
+
+def pytest_collection_modifyitems(config, items):
+    """The stress tests take many minutes, so they run only if `-m` names them."""
+    if "stress" not in config.option.markexpr:
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("stress")])
+        items[:] = [item for item in items if not item.get_closest_marker("stress")]
