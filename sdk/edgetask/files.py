@@ -7,10 +7,29 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from edgetask.errors import InputError
+
+
+def check_path(path: str | os.PathLike[str]) -> str:
+    """The path as text. No file has a NUL in its name, and Python's own error does not say so."""
+    name = os.fsdecode(path)
+    if "\0" in name:
+        raise InputError(
+            f"Expected a path, got {name[:40]!r}, which holds a NUL character. If it is a file's "
+            "content, pass the file's name."
+        )
+    return name
+
 
 def expand_home(path: str | os.PathLike[str]) -> Path:
     """As a shell does it: "~old.tflite" names no user, so it stays as it is."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
+    return Path(os.path.expanduser(check_path(path)))  # noqa: PTH111
+
+
+def write_through(file: BinaryIO) -> None:
+    """Boards lose power; without this a rename can reach the card before the data."""
+    file.flush()
+    os.fsync(file.fileno())
 
 
 @contextlib.contextmanager
@@ -20,7 +39,7 @@ def replace_atomically(target: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     Missing folders are made. A process that has the old file mapped keeps seeing the old one.
     """
     # Following a link keeps the link and replaces what it points to.
-    path = Path(os.path.realpath(target))
+    path = Path(os.path.realpath(check_path(target)))
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, "Expected a file name, got a folder", str(target))
     if path.exists() and not path.is_file():
@@ -30,9 +49,7 @@ def replace_atomically(target: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     try:
         with partial.open("x+b") as file:
             yield file
-            file.flush()
-            # Boards lose power; without this the rename can reach the card before the data.
-            os.fsync(file.fileno())
+            write_through(file)
         if path.exists():
             partial.chmod(path.stat().st_mode & 0o777)
         partial.replace(path)

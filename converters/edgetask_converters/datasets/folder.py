@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from edgetask.files import expand_home
+from edgetask.files import expand_home, write_through
 
 
 def check_unused(target: str | os.PathLike[str]) -> Path:
@@ -26,14 +26,17 @@ def new_folder(target: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a folder beside `target` that gets its name if the block ends without an error."""
     path = check_unused(target)
     partial = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.part")
-    partial.mkdir(parents=True)
     try:
+        partial.mkdir(parents=True)
         yield partial
-        # Boards lose power; without this the rename can reach the card before the data.
         for file in filter(Path.is_file, partial.rglob("*")):
             with file.open("r+b") as opened:
-                os.fsync(opened.fileno())
+                write_through(opened)
         # The system refuses this if the target has gained a file meanwhile.
         partial.rename(path)
+    except OSError as error:
+        if error.errno and (error.filename is None or partial.name in str(error.filename)):
+            error.filename = str(target)
+        raise
     finally:
         shutil.rmtree(partial, ignore_errors=True)

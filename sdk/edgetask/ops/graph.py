@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from numpy.typing import ArrayLike
 
 from edgetask.errors import InputError, ModelError
+from edgetask.files import check_path
 from edgetask.ops.checks import Array, as_array, as_dtype, as_type
 from edgetask.ops.plan import Plan, Step
 from edgetask.ops.registry import OPS, STRUCTURAL_OPS, bind
@@ -37,6 +38,7 @@ class OpGraph:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        path = check_path(path)
         path = Path(path, "model.json") if Path(path).is_dir() else Path(path)
         topology = read_topology(path)
         _check_names(topology, path)

@@ -7,13 +7,14 @@ import re
 from pathlib import Path
 
 from edgetask.errors import InputError
+from edgetask.files import check_path
 
 _SHARDED = re.compile(r"(.+)@([0-9]{1,5})(\.[^@]*)?")
 
 
 def shard_paths(name: str | os.PathLike[str]) -> list[Path]:
     """`train@2` is train-00000-of-00002 and train-00001-of-00002; an ending may follow the 2."""
-    path = Path(name)
+    path = Path(check_path(name))
     match = _SHARDED.fullmatch(path.name)
     if not match:
         return [path]

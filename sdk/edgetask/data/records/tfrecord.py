@@ -16,7 +16,7 @@ from typing import NamedTuple
 from edgetask.data.records.shards import shard_paths
 from edgetask.errors import InputError
 from edgetask.extras import require
-from edgetask.files import replace_atomically
+from edgetask.files import check_path, replace_atomically, write_through
 
 MAX_RECORD_BYTES = 1 << 30
 
@@ -69,7 +69,7 @@ def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:
     Damaged data fail only that record's `read`. A damaged length or a cut-off file raises
     RecordError here, since nothing after it can be found.
     """
-    path = Path(path)
+    path = Path(check_path(path))
     with path.open("rb") as file:
         status, start = os.fstat(file.fileno()), file.peek(_HEADER.size)[: _HEADER.size]
         # A plain file can start with GZIP's signature too: it is also a length.
@@ -83,22 +83,26 @@ def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:
 def write_records(target: str | os.PathLike[str], records: Iterable[bytes]) -> list[Path]:
     """Write `records` and return the files. `name@N` deals them out to N shards; `.gz` packs them.
 
-    No file is replaced unless `records` runs to its end.
+    No file is replaced unless `records` runs to its end, and there is room for all.
     """
     paths = shard_paths(target)
-    with contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as packers:
+        files = [stack.enter_context(replace_atomically(path)) for path in paths]
         writers: list[Callable[[bytes], object]] = []
-        for path in paths:
-            file = stack.enter_context(replace_atomically(path))
+        for path, file in zip(paths, files, strict=True):
             if re.search(r"\.gz(-[0-9]+-of-[0-9]+)?$", path.name):
                 packed = gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
-                writers.append(stack.enter_context(packed).write)
+                writers.append(packers.enter_context(packed).write)
             else:
                 writers.append(file.write)
         for data, write in zip(records, itertools.cycle(writers)):
             _check_size(len(data))
             length = len(data).to_bytes(8, "little")
             write(length + _FOOTER.pack(_checksum(length)) + data + _FOOTER.pack(_checksum(data)))
+        packers.close()
+        # A disk that fills up now must not leave some shards new and the others old.
+        for file in files:
+            write_through(file)
     return paths
 
 

@@ -1,5 +1,6 @@
 """Results drawn on the pictures that they came from."""
 
+import io
 import os
 from pathlib import Path
 
@@ -76,5 +77,8 @@ def save_picture(picture: Image.Image, path: str | os.PathLike[str]) -> None:
             f"{kind} holds at most {_LONGEST_SIDE[kind]:,} pixels a side, got "
             f"{picture.width}x{picture.height}. Save it as .png."
         )
+    # Given a real file, Pillow overlooks a last write that a full disk has cut short.
+    encoded = io.BytesIO()
+    picture.save(encoded, kind, **_SAVE_OPTIONS.get(kind, {}))
     with replace_atomically(path) as file:
-        picture.save(file, kind, **_SAVE_OPTIONS.get(kind, {}))
+        file.write(encoded.getbuffer())
