@@ -51,7 +51,10 @@ def read_file(source: SoundFile, sample_rate: int | None) -> Iterator[Block]:
 
 def _open(source: SoundFile, stack: contextlib.ExitStack) -> tuple[IO[bytes], str]:
     if isinstance(source, str | os.PathLike):
-        return stack.enter_context(expand_home(source).open("rb")), os.fspath(source)
+        path, name = expand_home(source), os.fspath(source)
+        if path.is_dir():
+            raise InputError(f"Expected a sound, but {name!r} is a folder. Name one file.")
+        return stack.enter_context(path.open("rb")), name
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source), "the data"
     if isinstance(source, io.TextIOBase):
@@ -75,11 +78,38 @@ def _decode(file: IO[bytes], name: str, stack: contextlib.ExitStack) -> _Decoded
         return wav.sample_rate, wav.channels, wav.blocks()
     if not wav.header:
         raise InputError(f"Expected sound, but {name} is empty. Copy or record it again.")
-    if can_seek(file):
-        file.seek(0)
+    return _decode_with_soundfile(_with_descriptor(file, wav.header, stack), name, stack)
+
+
+def _with_descriptor(file: IO[bytes], header: bytes, stack: contextlib.ExitStack) -> IO[bytes]:
+    """The whole content, unbuffered, for libsndfile to read by itself.
+
+    Given a Python file it uses callbacks, where Ctrl-C or a read error passes for the sound's end.
+    """
+    if can_seek(file) and isinstance(getattr(file, "raw", file), io.FileIO):
+        whole = stack.enter_context(io.FileIO(os.dup(file.fileno())))
+        # The two share their position, and a buffered file counts on its staying put.
+        stack.callback(whole.seek, whole.tell())
     else:
-        file = io.BytesIO(wav.header + file.read())
-    return _decode_with_soundfile(file, name, stack)
+        import shutil
+
+        whole = stack.enter_context(_scratch_file())
+        with open(whole.fileno(), "wb", closefd=False) as copy:
+            if can_seek(file):
+                file.seek(0)
+            else:
+                copy.write(header)
+            shutil.copyfileobj(file, copy)
+    whole.seek(0)
+    return whole
+
+
+def _scratch_file() -> io.FileIO:
+    if hasattr(os, "memfd_create"):
+        return io.FileIO(os.memfd_create("sound"), "r+")
+    import tempfile
+
+    return tempfile.TemporaryFile(buffering=0)
 
 
 def _decode_with_soundfile(file: IO[bytes], name: str, stack: contextlib.ExitStack) -> _Decoded:
@@ -99,8 +129,9 @@ def _decode_with_soundfile(file: IO[bytes], name: str, stack: contextlib.ExitSta
             return False
 
     try:
-        decoder = stack.enter_context(Forward(file, "r"))
-    except (soundfile.SoundFileError, TypeError):  # TypeError: a name that ends in .raw
+        # A descriptor of its own, which libsndfile closes even if it refuses the file.
+        decoder = stack.enter_context(Forward(os.dup(file.fileno()), "r"))
+    except soundfile.SoundFileError:
         raise InputError(
             f"Expected WAV, FLAC, Ogg, MP3 or AIFF, but {name} is none of them, or is damaged. "
             "Convert other formats with `ffmpeg -i INPUT sound.wav`; pass raw samples as an "
