@@ -27,9 +27,13 @@ def sole_writer(folder: Path) -> Iterator[None]:
     # The system lifts this lock when its holder ends, however that happens.
     with (folder / ".lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        for left_by_a_killed_process in folder.glob(".*.part"):
-            left_by_a_killed_process.unlink()
-        yield
+        try:
+            for left_by_a_killed_process in folder.glob(".*.part"):
+                left_by_a_killed_process.unlink()
+            yield
+        finally:
+            # Closing would leave it with any child that was forked meanwhile.
+            fcntl.flock(lock, fcntl.LOCK_UN)
 
 
 def cached_path(name: str) -> Path:

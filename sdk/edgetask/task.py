@@ -3,6 +3,9 @@
 import copy
 import functools
 import os
+import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable
 from types import TracebackType
@@ -17,6 +20,7 @@ from edgetask.unpickling import Recipe, restore_task
 
 MAX_THREADS = 256
 _FILE_OPTIONS = ("labels", "vocab", "fallback")
+_IMPORT_PATIENCE = 5.0
 
 
 class Task:
@@ -138,3 +142,20 @@ def _portable(name: str, value: object) -> object:
     if name in _FILE_OPTIONS and isinstance(value, str | os.PathLike):
         return expand_home(value).absolute()
     return copy.copy(value) if isinstance(value, list | set | dict) else value
+
+
+def _wait_for_imports() -> None:
+    """A first call imports what it needs. A child forked just then would wait for that for ever."""
+    # Python renews only its global import lock in a child, and has no public view of the others.
+    locks = getattr(sys.modules.get("_frozen_importlib"), "_module_locks", {})
+    deadline = time.monotonic() + _IMPORT_PATIENCE
+    while time.monotonic() < deadline:
+        owners = {getattr(lock(), "owner", None) for lock in list(locks.values())}
+        # The others may be waiting for an import of this thread's own.
+        if owners <= {None} or threading.get_ident() in owners:
+            return
+        time.sleep(0.001)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_wait_for_imports)
