@@ -1,0 +1,47 @@
+"""The models that get damaged, and what a user would ask of each."""
+
+from typing import NamedTuple
+
+from edgetask_converters.cache import converted_model
+
+SENTENCE = "It's a charming and often affecting journey."
+BERT = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+
+class Subject(NamedTuple):
+    """`share` is how often it is chosen: slow models get fewer of the copies."""
+
+    name: str
+    data: bytes
+    verb: str
+    argument: object
+    share: int = 1
+
+
+def reference_subjects(reference):
+    def subject(name, file_name, verb, argument, share):
+        data = (reference / "models" / f"{file_name}.tflite").read_bytes()
+        return Subject(name, data, verb, argument, share)
+
+    photo, sound = reference / "images" / "burger.jpg", reference / "audio" / "speech.wav"
+    return [
+        subject("uint8 classifier", "mobilenet_v1_0.25_128_quant", "classify", photo, 4),
+        subject("int8 classifier", "tf2_mobilenet_v2_1.0_224_ptq", "classify", photo, 4),
+        subject("float classifier", "mobilenet_v1_0.25_224_1_metadata_1", "classify", photo, 4),
+        subject("SSD", "coco_ssd_mobilenet_v1_1.0_quant_2018_06_29", "detect", photo, 4),
+        subject(
+            "word classifier",
+            "test_model_nl_classifier_with_regex_tokenizer",
+            "classify",
+            SENTENCE,
+            3,
+        ),
+        subject("word embedder", "regex_one_embedding_with_metadata", "embed", SENTENCE, 1),
+        subject("pose", "movenet_single_pose_lightning_ptq", "estimate", photo, 1),
+        subject("sound", "yamnet_audio_classifier_with_metadata", "classify", sound, 1),
+    ]
+
+
+def bert_subject():
+    """Converted once and cached, so that an environment with no [convert] extra can use it too."""
+    return Subject("BERT", converted_model(BERT).read_bytes(), "classify", SENTENCE, 3)
