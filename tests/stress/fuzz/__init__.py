@@ -1,0 +1,1 @@
+"""Fuzzing of our own parsers: whatever the bytes, only edgetask's errors may come out."""
