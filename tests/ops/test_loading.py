@@ -155,3 +155,10 @@ def test_no_wrong_value_anywhere_in_the_file_escapes_as_another_error(model):
             except (EdgeTaskError, FileNotFoundError):
                 refused += 1
     assert refused > 100
+
+
+@pytest.mark.parametrize("dtype", ["9" * 5000, "01f", "(,)f"], ids=["digits", "zero", "comma"])
+def test_a_dtype_that_numpy_takes_for_python_code(g, tmp_path, dtype):
+    g.input("x", dtype={"type": dtype})
+    with pytest.raises(ModelError, match="Expected a dtype"):
+        OpGraph.load(g.save(tmp_path))

@@ -30,7 +30,7 @@ def as_array(value: ArrayLike, name: str) -> Array:
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     try:
         found = np.dtype(dtype)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, SyntaxError):  # NumPy evaluates part of a text such as "(,)f".
         found = None
     if found is None or dtype is None or found.kind not in "biuf":
         raise InputError(f"Expected a dtype such as float32, int32, uint8 or bool, got {dtype!r}.")
