@@ -14,7 +14,7 @@ from edgetask.text.tokenizers import (
     tokenizer_json,
 )
 from edgetask.text.tokenizers.tokenizer_json import Json, unsupported
-from edgetask.text.tokenizers.vocabulary import read_lines
+from edgetask.text.tokenizers.vocabulary import read_file, read_lines
 
 TOKENIZER_FILES = (
     "vocab.txt",
@@ -83,7 +83,7 @@ def _read_word_piece(folder: Path, config: Json, document: Json) -> CheckpointTo
         data = tokenizer_json.word_piece_vocabulary(document)
         defaults = tokenizer_json.word_piece_settings(document)
     else:
-        lines = read_lines(_require(folder, "vocab.txt").read_bytes())
+        lines = read_lines(read_file(_require(folder, "vocab.txt")))
         # The Task Library would skip a blank line, and shift every later id.
         data = "".join(f"{line or f'[gap{at}]'}\n" for at, line in enumerate(lines)).encode()
         defaults = TokenizerSettings(lowercase=True, split_cjk=True)
@@ -101,7 +101,7 @@ def _read_sentence_piece(folder: Path, config: Json, document: Json) -> Checkpoi
         defaults = _unigram_settings(document)
         data = _sentence_piece_model(document)
     else:
-        data = _require(folder, "spiece.model").read_bytes()
+        data = read_file(_require(folder, "spiece.model"))
         defaults = TokenizerSettings(
             lowercase=True, strip_accents=True, fold_quotes=True, split_number_commas=True
         )
@@ -211,7 +211,7 @@ def _max_length(config: Json) -> int | None:
 
 
 def _json(path: Path) -> Json:
-    return tokenizer_json.parse(path.read_bytes(), str(path)) if path.is_file() else {}
+    return tokenizer_json.parse(read_file(path), str(path)) if path.is_file() else {}
 
 
 def _require(folder: Path, name: str) -> Path:

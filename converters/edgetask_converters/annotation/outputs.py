@@ -8,12 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edgetask.errors import InputError
+from edgetask.errors import InputError, ModelError
 from edgetask.files import expand_home
 from edgetask.model import metadata as schema
 from edgetask.model.calibration import Calibration
 from edgetask.model.labels import LabelSource, read_labels
 from edgetask.model.metadata import FileType
+from edgetask.model.packed import MAX_PACKED_FILE_BYTES
+from edgetask.model.plain_text import read_limited
 from edgetask.options import check_fraction
 from edgetask.scoring.head import find_output
 from edgetask.scoring.names import label_files
@@ -156,7 +158,8 @@ def _pack_calibration(
         )
     default = check_fraction("default_score", scoring.default_score) or 0.0
     options = schema.ScoreCalibrationOptions(function, default)
-    rows = Calibration.parse(expand_home(path).read_bytes(), str(path), classes, options).rows
+    data = read_limited(expand_home(path), max_bytes=MAX_PACKED_FILE_BYTES, error=ModelError)
+    rows = Calibration.parse(data, str(path), classes, options).rows
     lines = [
         "" if row[3] == math.inf else ",".join(str(v) for v in row if math.isfinite(v))
         for row in rows.tolist()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from edgetask.errors import ModelError
 from edgetask.frozen import frozen
+from edgetask.model.labels import MAX_LINES
 from edgetask.model.metadata import (
     FileType,
     ScoreCalibrationOptions,
@@ -17,12 +18,12 @@ from edgetask.model.metadata import (
     find_options,
 )
 from edgetask.model.model import Model
-from edgetask.model.plain_text import decode_text, split_lines
+from edgetask.model.plain_text import check_line_count, decode_text, split_lines
 
 _TINY = 1e-16
 # No score reaches this row's minimum, so its class gets the default score.
 _UNCALIBRATED = (0.0, 0.0, 0.0, math.inf)
-_HEADING = re.compile(r"sep=.?|\W*scale\W+slope\W+offset(\W+min[a-z_ ]*)?\W*", re.IGNORECASE)
+_HEADING = re.compile(r"sep=.?|\W*scale\W+slope\W+offset(\W+min[a-z_ ]*+)?\W*", re.IGNORECASE)
 
 
 @frozen
@@ -35,6 +36,7 @@ class Calibration:
     @classmethod
     def parse(cls, data: bytes, name: str, classes: int, options: ScoreCalibrationOptions) -> Self:
         text = decode_text(data, name, error=ModelError)
+        check_line_count(text, name, MAX_LINES)
         rows = _parse_rows(split_lines(text), name)
         # An empty line is a class too, so the file's last line end may or may not begin one.
         if len(rows) == classes - 1 and (not text or text.endswith(("\n", "\r"))):

@@ -1,12 +1,15 @@
 """Labels held in JSON, in a printed Python list or dict, or in the caller's own objects."""
 
 import operator
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from edgetask.errors import EdgeTaskError, ModelError
 
 _WRAPPERS = ("id2label", "names", "labels", "classes")
+# Python's parser takes hundreds of times the memory of its text.
+MAX_PRINTED_SIZE = 2 << 20
 
 
 def read_json(text: str, origin: str) -> list[str] | dict[int, str]:
@@ -48,7 +51,6 @@ def read_collection(
 
 
 def _load(text: str, origin: str) -> object:
-    import ast
     import json
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -66,9 +68,21 @@ def _load(text: str, origin: str) -> object:
         problem = f"line {failure.lineno}, column {failure.colno}: {failure.msg}"
     except (RecursionError, ValueError):
         problem = "too deep or too large to read"
-    try:
-        return ast.literal_eval(text.strip())
-    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+    if (value := read_printed(text)) is None:
         raise ModelError(
             f"{origin}: expected valid JSON ({problem}). Correct it, or save one name a line."
-        ) from None
+        )
+    return value
+
+
+def read_printed(text: str) -> object:
+    """The value that Python printed as `text`, or None."""
+    import ast
+
+    if len(text) > MAX_PRINTED_SIZE:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(text.strip())
+    except (ValueError, TypeError, SyntaxError, OverflowError, MemoryError, RecursionError):
+        return None

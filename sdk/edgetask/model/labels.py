@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from edgetask.errors import InputError, ModelError
 from edgetask.model.label_fitting import Labels
 from edgetask.model.label_json import read_collection, read_json
-from edgetask.model.plain_text import decode_text, read_text, split_lines
+from edgetask.model.plain_text import check_line_count, decode_text, read_text, split_lines
 
 __all__ = ["LabelSource", "Labels", "parse_labels", "read_labels"]
 
@@ -15,6 +15,7 @@ LabelSource = str | os.PathLike[str] | Sequence[str] | Mapping[int, str]
 
 MAX_FILE_BYTES = 16 * 2**20
 MAX_ID = 1_000_000
+MAX_LINES = 2_000_000
 
 
 def read_labels(source: LabelSource) -> Labels:
@@ -41,7 +42,9 @@ def read_labels(source: LabelSource) -> Labels:
 
 def parse_labels(data: bytes, name: str) -> Labels:
     """Read a file packed in a model, where each line is a name whatever it looks like."""
-    lines = split_lines(decode_text(data, name, error=ModelError))
+    text = decode_text(data, name, error=ModelError)
+    check_line_count(text, name, MAX_LINES)
+    lines = split_lines(text)
     return Labels(name, tuple(line.strip() or line for line in lines), "packed")
 
 
@@ -49,6 +52,7 @@ def _read_file(path: str) -> Labels:
     from edgetask.model.label_lines import read_lines
 
     saved = read_text(path, max_bytes=MAX_FILE_BYTES, error=ModelError)
+    check_line_count(saved, path, MAX_LINES)
     # A no-break space pasted from a web page would keep a name from matching what users type.
     lines = split_lines(saved.replace("\xa0", " "))
     text, lower_path = "\n".join(lines), path.lower()

@@ -8,6 +8,9 @@ from edgetask.errors import ModelError
 from edgetask.model.flatbuffer import Data
 
 MAX_PACKED_FILE_BYTES = 64 << 20
+# Text deflates to about a third. This keeps the work in proportion to the model's size.
+MAX_INFLATION = 100
+_ALWAYS_ALLOWED_BYTES = 4 << 20
 
 _FIRST_ENTRY = b"PK\x03\x04"
 
@@ -20,6 +23,8 @@ class PackedFiles(Mapping[str, bytes]):
         found = data.find(_FIRST_ENTRY, after)
         self.start = len(data) if found < 0 else found
         self._sizes: dict[str, int] = {}
+        self._unpacked: set[str] = set()
+        self._room = _ALWAYS_ALLOWED_BYTES + MAX_INFLATION * (len(data) - self.start)
         if found < 0:
             return
         import zipfile
@@ -53,6 +58,15 @@ class PackedFiles(Mapping[str, bytes]):
                 f"The file {name!r} packed in {self._model_name} has {size:,} bytes, over the "
                 f"limit of {MAX_PACKED_FILE_BYTES >> 20} MiB. The model is probably damaged."
             )
+        if name not in self._unpacked:
+            if size > self._room:
+                raise ModelError(
+                    f"With {name!r} ({size:,} bytes), the files packed in {self._model_name} "
+                    f"inflate to over {MAX_INFLATION} times their size. The model is probably "
+                    "damaged; if not, pack its files without compression."
+                )
+            self._room -= size
+            self._unpacked.add(name)
         try:
             entry = self._zip.getinfo(name)
             # Only stored and deflated entries can be read in bounded steps.

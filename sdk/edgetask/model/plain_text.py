@@ -4,7 +4,7 @@ import codecs
 import os
 import re
 
-from edgetask.errors import EdgeTaskError, InputError
+from edgetask.errors import EdgeTaskError, InputError, ModelError
 
 # UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
 _BYTE_ORDER_MARKS = (
@@ -33,19 +33,28 @@ _CONTROL_CHARACTER = r"[\x00-\x08\x0e-\x19\x1c-\x1f]"
 def read_text(
     path: str | os.PathLike[str], *, max_bytes: int, error: type[EdgeTaskError] = InputError
 ) -> str:
-    """Read and decode a file, refusing one above `max_bytes` without loading the rest of it."""
+    data = read_limited(path, max_bytes=max_bytes, error=error)
+    return decode_text(data, os.fspath(path), error=error)
+
+
+def read_limited(
+    path: str | os.PathLike[str], *, max_bytes: int, error: type[EdgeTaskError]
+) -> bytes:
+    """Read a file, refusing one above `max_bytes` without loading the rest of it."""
     name = os.fspath(path)
     chunks, size = [], 0
     with open(name, "rb") as file:  # noqa: PTH123  (Path("") would be the working folder)
-        while chunk := file.read(1 << 18):
+        # A pipe or a device states no size, and shows it only by being read.
+        stated = os.fstat(file.fileno()).st_size
+        while max(size, stated) <= max_bytes:
+            if not (chunk := file.read(1 << 18)):
+                return b"".join(chunks)
             size += len(chunk)
-            if size > max_bytes:
-                raise error(
-                    f"{name}: expected a text file of at most {max_bytes / 2**20:g} MiB, got a "
-                    "larger one. Check that this is the right file."
-                )
             chunks.append(chunk)
-    return decode_text(b"".join(chunks), name, error=error)
+    raise error(
+        f"{name}: expected a file of at most {max_bytes / 2**20:g} MiB, got a larger one. "
+        "Check that this is the right file."
+    )
 
 
 def decode_text(data: bytes, name: str, *, error: type[EdgeTaskError] = InputError) -> str:
@@ -75,6 +84,18 @@ def split_lines(text: str) -> list[str]:
     if not lines[-1]:
         lines.pop()
     return lines
+
+
+def check_line_count(text: str, name: str, most: int) -> None:
+    """Refuse a model's file before it is split: a line takes far more memory than its bytes."""
+    if (
+        len(text) > most
+        and (count := text.count("\n") + text.count("\r") - text.count("\r\n")) > most
+    ):
+        raise ModelError(
+            f"Expected at most {most:,} lines in {name}, got {count:,}. "
+            "Check that this is the right file."
+        )
 
 
 class _NotTextError(Exception):

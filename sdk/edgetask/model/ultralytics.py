@@ -2,15 +2,14 @@
 
 import contextlib
 import json
-import warnings
 from typing import Any
 
 from edgetask.errors import ModelError
+from edgetask.model.label_json import read_printed
 from edgetask.model.model import Model
 
 # The .txt forms, from older exporters, hold a printed Python dict.
 _FILES = ("metadata.json", "temp_meta.txt", "meta.txt")
-_MAX_PRINTED_BYTES = 1 << 20
 
 
 def read_export_notes(model: Model) -> dict[str, Any] | None:
@@ -24,14 +23,8 @@ def read_export_notes(model: Model) -> dict[str, Any] | None:
 
 
 def _parse(data: bytes, *, printed: bool) -> object:
-    with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        if not printed:
-            return json.loads(data)
-        if len(data) <= _MAX_PRINTED_BYTES:
-            import ast
-
-            with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(data.decode())
+    with contextlib.suppress(ValueError, RecursionError):
+        return read_printed(data.decode()) if printed else json.loads(data)
     return None
 
 

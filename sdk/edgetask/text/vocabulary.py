@@ -16,6 +16,7 @@ from edgetask.model.metadata import (
 from edgetask.options import check_flag
 from edgetask.text import tokenizers
 from edgetask.text.tokenizers import Tokenizer, TokenizerSettings
+from edgetask.text.tokenizers.vocabulary import read_file
 
 VocabSource = str | os.PathLike[str] | bytes
 
@@ -49,7 +50,7 @@ def read_vocab(vocab: VocabSource) -> bytes:
         return vocab
     if not isinstance(vocab, str | os.PathLike):
         raise InputError(f"Expected vocab to be a path or bytes, got {type(vocab).__name__}.")
-    return expand_home(vocab).read_bytes()
+    return read_file(expand_home(vocab))
 
 
 def packed_tokenizer(model: Model, settings: TokenizerSettings) -> Tokenizer | None:

@@ -139,7 +139,7 @@ def names_in_yaml(file: Path) -> dict[int, str]:
     if isinstance(names, list):
         names = {str(index): name for index, name in enumerate(names)}
     if not isinstance(names, dict) or not all(
-        key.isdecimal() and isinstance(name, str) for key, name in names.items()
+        key.isdecimal() and len(key) < 10 and isinstance(name, str) for key, name in names.items()
     ):
         raise InputError(f"{file}: expected names: to be a list, or lines such as '0: cat'.")
     return {int(key) + 1: name for key, name in names.items()}

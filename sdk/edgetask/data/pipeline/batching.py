@@ -45,8 +45,7 @@ class Batcher:
         for batch, arrays in zip(self._batch, result, strict=True):
             for key, array in arrays.items():
                 if not self._filled:
-                    allocate = self._recycled if key == "image" else np.empty
-                    batch[key] = allocate((self._size, *array.shape), array.dtype)
+                    batch[key] = self._room_for(key, array)
                 elif batch[key].shape[1:] != array.shape:
                     raise InputError(
                         f"Expected pictures of one size in a batch, but {key} is "
@@ -68,6 +67,16 @@ class Batcher:
             f"Expected examples for at least one batch of {self._size}, got {self._filled}. "
             f"{remedy}{skipped}"
         )
+
+    def _room_for(self, key: str, example: NDArray[Any]) -> NDArray[Any]:
+        allocate = self._recycled if key == "image" else np.empty
+        try:
+            return allocate((self._size, *example.shape), example.dtype)
+        except (MemoryError, ValueError):
+            raise InputError(
+                f"A batch of {self._size:,} needs {self._size * example.nbytes / 2**30:,.1f} GiB "
+                f"for {key}, which this machine does not have. Pass a smaller batch_size."
+            ) from None
 
     def _recycled(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         """Reuses a batch that nobody refers to now. malloc would hoard some for each thread."""

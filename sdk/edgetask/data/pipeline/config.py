@@ -17,6 +17,8 @@ from edgetask.model.text_format import Message
 
 Split = Literal["train", "eval"]
 
+# Each example holds a one-hot row for every box that it has room for.
+_MAX_CLASS_CELLS = 250_000_000
 _INPUT_TYPES = {"INPUT_DEFAULT": 0, "TF_EXAMPLE": 1, "TF_SEQUENCE_EXAMPLE": 2}
 _LACKING_IN_READER = (
     "load_instance_masks",
@@ -97,6 +99,13 @@ def read_config(
         retain_original_images=options.boolean("retain_original_images", not training),
         no_image_classes_means_all=options.boolean("image_classes_field_map_empty_to_ones", True),
     )
+    if config.num_classes * config.reader.max_number_of_boxes > _MAX_CLASS_CELLS:
+        raise reader.error(
+            f"expected max_number_of_boxes times num_classes to be at most {_MAX_CLASS_CELLS:,}, "
+            f"got {config.reader.max_number_of_boxes:,} times {config.num_classes:,}. "
+            "Lower max_number_of_boxes.",
+            "max_number_of_boxes",
+        )
     unsupported.refuse()
     return config
 

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edgetask.data.pipeline.settings import MAX_SIDE
+from edgetask.errors import InputError
+
 Pixels = NDArray[Any]  # Height x width x RGB, 0..255, as uint8 until something needs fractions.
 Boxes = NDArray[np.float32]  # Rows of ymin, xmin, ymax, xmax as shares of the picture.
 
@@ -59,6 +62,11 @@ def cut(image: Pixels, window: Window, fill: ArrayLike = 0) -> Pixels:
     inside = image[max(top, 0) : top + height, max(left, 0) : left + width]
     if inside.shape[:2] == (height, width):
         return inside
+    if height * width > MAX_SIDE**2:
+        raise InputError(
+            f"Expected a padded picture of at most {MAX_SIDE**2:,} pixels, got {width:,} x "
+            f"{height:,}. Lower the scale or the padding in the config's augmentations."
+        )
     row = np.full((width, 3), fill, np.float32)
     fits = np.array_equal(row[0], row[0].clip(0, 255).round())
     canvas = np.empty((height, width, 3), image.dtype if fits else np.float32)

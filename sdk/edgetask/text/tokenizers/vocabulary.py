@@ -1,13 +1,21 @@
 """Vocabulary files, and what they show about casing."""
 
 import codecs
+import os
 from collections.abc import Sequence
 
 from edgetask.errors import ModelError
+from edgetask.model.plain_text import check_line_count, read_limited
 
+MAX_FILE_BYTES = 64 << 20
+MAX_LINES = 4_000_000
 _CASING_SAMPLE = 2000
 # Cased BERT vocabularies have a capital in over a fifth of their words, uncased ones in a few.
 _CASED_SHARE = 0.02
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    return read_limited(path, max_bytes=MAX_FILE_BYTES, error=ModelError)
 
 
 def decode(data: bytes, name: str = "the vocabulary") -> str:
@@ -26,6 +34,7 @@ def decode(data: bytes, name: str = "the vocabulary") -> str:
 def read_lines(data: bytes) -> list[str]:
     """The lines up to the last that is not blank. Blank ones before it count, as they hold ids."""
     text = decode(data).rstrip(" \t\r\n\x1a")
+    check_line_count(text, "the vocabulary", MAX_LINES)
     # Not splitlines(): U+0085 and U+2028 are tokens in real vocabularies.
     lines = text.split("\n" if "\n" in text else "\r")
     if " " in text or "\t" in text or "\r" in text:
