@@ -64,7 +64,10 @@ def _download(name: str, check: Callable[[Config], object]) -> Path:
         raise _failure(name, error) from error
     files = [entry.rfilename for entry in listing]
     if CONFIG_FILE not in files:
-        raise ModelError(f"Expected a transformers checkpoint, but {name} has no {CONFIG_FILE}.")
+        raise ModelError(
+            f"Expected a transformers checkpoint, but {name} has no {CONFIG_FILE}. "
+            "Choose a model that transformers can load."
+        )
 
     def fetch(file: str, commit: str | None) -> Path:
         try:

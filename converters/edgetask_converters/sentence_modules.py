@@ -138,7 +138,9 @@ def _read_pooling(config: Config) -> tuple[str, ...]:
 
 def _read_dense(config: Config) -> DenseModule:
     if config.get("use_residual"):
-        raise ModelError(f"{config.name} has use_residual, which cannot be converted.")
+        raise ModelError(
+            f"{config.name} has use_residual, which cannot be converted. Choose another model."
+        )
     config.choice("module_input_name", "sentence_embedding", ["sentence_embedding"])
     activation = config.choice("activation_function", next(iter(_ACTIVATIONS)), _ACTIVATIONS)
     return DenseModule(config, _ACTIVATIONS[activation])

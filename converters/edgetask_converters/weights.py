@@ -117,7 +117,10 @@ def no_safetensors(name: str, files: list[str]) -> ModelError:
     """The error for a checkpoint that has `files`, and no weights that we read."""
     others = sorted(file for file in files if file.startswith(("pytorch_model", "tf_model")))
     if not others:
-        return ModelError(f"Expected {WEIGHTS_FILE} in {name}, but it has no such file.")
+        return ModelError(
+            f"Expected {WEIGHTS_FILE} in {name}, but it has no such file. "
+            "Give the folder that save_pretrained() wrote."
+        )
     return ModelError(
         f"Expected {WEIGHTS_FILE} in {name}, got {others[0]}, which only its own framework reads "
         "safely. Load the model and its tokenizer with transformers, call "

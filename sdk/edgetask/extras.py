@@ -23,4 +23,6 @@ def require(module: str, *, extra: str | None = None) -> ModuleType:
             if extra
             else f"Run: pip install {package}"
         )
-        raise MissingPackageError(f"This needs {package}, which is missing. {remedy}") from None
+        raise MissingPackageError(
+            f"This needs the package {package}, which is missing. {remedy}"
+        ) from None

@@ -38,6 +38,8 @@ TASKS = {
     "AudioClassifier": "edgetask.audio.classifier",
     "AudioEmbedder": "edgetask.audio.embedder",
 }
+# What people who come from other libraries try first.
+_OUR_NAMES = {"max_results": "top_k", "score_threshold": "min_score", "threshold": "min_score"}
 
 
 class Options(TypedDict, total=False):
@@ -184,5 +186,10 @@ def _fitting_task(model: Model) -> str:
 def _check_keywords(kind: type[Task], names: Iterable[str]) -> None:
     known = list(inspect.signature(kind.__init__).parameters)[2:]
     for name in names:
-        if name not in known:
-            raise InputError(f"{kind.__name__} has no option {name}. {near_matches(name, known)}")
+        if name in known:
+            continue
+        if name in Options.__annotations__:
+            advice = f"{name}=, which is for another kind of model. Leave it out."
+        else:
+            advice = f"{name}. {near_matches(_OUR_NAMES.get(name, name), known)}"
+        raise InputError(f"{kind.__name__} has no option {advice}")

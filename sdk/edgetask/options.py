@@ -58,4 +58,4 @@ def near_matches(name: str, known: Iterable[str]) -> str:
     if close:
         return f"Did you mean {' or '.join(repr(by_folded[c]) for c in dict.fromkeys(close))}?"
     names = list(by_folded.values())
-    return f"There are: {', '.join(map(repr, names[:10]))}{', ...' if len(names) > 10 else '.'}"
+    return f"There are: {', '.join(map(repr, names[:12]))}{', ...' if len(names) > 12 else '.'}"

@@ -84,6 +84,9 @@ def test_warnings(model):
         (["m.tflite", "x", "--max-memory", "lots"], 2, "such as 800M"),
         (["m.tflite", "x", "--top-k", "0"], 2, "--top-k"),
         (["m.tflite"], 2, "Missing argument"),
+        (["m.tflite", "x", "--iou-threshold", "1"], 1, "no option --iou-threshold, which"),
+        (["m.tflite", "x", "--max-length", "1"], 1, "Expected --max-length to be"),
+        (["m.tflite", "x", "--deny", "postive"], 1, "--deny names 'postive'"),
     ],
 )
 def test_mistakes(model, arguments, status, message):

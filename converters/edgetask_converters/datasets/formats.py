@@ -146,7 +146,10 @@ def _write_label_map(folder: Path, classes: dict[str, int]) -> None:
 def _check_plain(names: Iterable[str], format_name: str) -> None:
     for name in names:
         if re.search(r"[\x00-\x1f]", name):
-            raise InputError(f"{format_name} cannot hold the control character in {name!r}.")
+            raise InputError(
+                f"{format_name} cannot hold the control character in {name!r}. "
+                "Rename it, or choose another format."
+            )
 
 
 def _lines(lines: Iterable[str]) -> str:

@@ -110,8 +110,9 @@ def _choose_rate(model: Model, keyword: int | None, stated: int) -> int:
         return stated
     if stated and rate != stated:
         warnings.warn(
-            f"{model.name} states {stated} Hz, but will be fed {rate} Hz as sample_rate asks. "
-            "If that is the rate of your sound, pass it with the sound, not with the model.",
+            f"{model.name} states {stated} Hz, but will be fed {rate} Hz as asked. If that is "
+            "the rate of your sound, leave sample_rate= out when loading: a file states its own "
+            "rate, and an array's goes with the call.",
             stacklevel=2,
         )
     return rate

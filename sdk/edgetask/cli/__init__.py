@@ -11,6 +11,7 @@ from edgetask import __version__
 from edgetask.cli.model_options import as_flags
 from edgetask.cli.output import explain, warn
 from edgetask.errors import EdgeTaskError
+from edgetask.options import near_matches
 
 _COMMANDS = (
     "run",
@@ -41,9 +42,16 @@ class _Commands(click.Group):
             raise click.ClickException(problem) from None
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}. {near_matches(args[0], _COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: warn(str(message))
+            warnings.showwarning = lambda message, *_: warn(as_flags(str(message)))
             try:
                 return super().invoke(ctx)
             except (EdgeTaskError, OSError, MemoryError) as error:
@@ -56,4 +64,9 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="edgetask")
 def main() -> None:
-    """Run TFLite models on small devices, without TensorFlow."""
+    """Run TFLite models on small devices, without TensorFlow.
+
+    \b
+    To begin, find the objects in a photo with a starter model:
+      edgetask run ssd-mobilenet photo.jpg
+    """

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from edgetask.cli.model_options import given_options, mean_option, std_option
+from edgetask.cli.model_options import find_model, given_options, mean_option, std_option
 from edgetask.cli.output import print_line, printable
 
 
@@ -17,11 +17,13 @@ def _locale_file(value: str) -> tuple[str, str]:
 
 @click.command("annotate", short_help="Pack labels and preprocessing into a model.")
 @click.argument("model")
-@click.option("-o", "--output", required=True, metavar="FILE", help="May be MODEL itself.")
-@click.option("--task", metavar="NAME", help="The task class, if it is not worked out right.")
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", help="The file to write; it may be MODEL."
+)
+@click.option("--task", metavar="NAME", help="Read it as this, such as ImageEmbedder.")
 @click.option("--head", metavar="NAME", help="Which output to describe, by name or number.")
 @click.option("--layout", metavar="NAME", help="Detectors: the output layout, if ambiguous.")
-@click.option("--labels", metavar="FILE", help="The names of the classes.")
+@click.option("--labels", metavar="FILE", help="A file with the names of the classes.")
 @click.option(
     "--locale",
     "locales",
@@ -30,7 +32,9 @@ def _locale_file(value: str) -> tuple[str, str]:
     metavar="CODE=FILE",
     help="Their names in a language (repeat).",
 )
-@click.option("--min-score", type=click.FloatRange(0, 1), metavar="X", help="Default threshold.")
+@click.option(
+    "--min-score", type=click.FloatRange(0, 1), metavar="X", help="The model's default threshold."
+)
 @click.option("--calibration", metavar="FILE", help="A line a class: scale,slope,offset[,minimum].")
 @click.option(
     "--calibration-function",
@@ -38,7 +42,10 @@ def _locale_file(value: str) -> tuple[str, str]:
     help="Applied to scores before calibration. Default: identity.",
 )
 @click.option(
-    "--default-score", type=click.FloatRange(0, 1), metavar="X", help="For uncalibrated classes."
+    "--default-score",
+    type=click.FloatRange(0, 1),
+    metavar="X",
+    help="The score of uncalibrated classes.",
 )
 @mean_option
 @std_option
@@ -62,4 +69,4 @@ def command(model: str, output: str, **flags: Any) -> None:
 
     options = given_options(flags)
     options["locales"] = dict(options.get("locales", ()))
-    print_line(printable(str(annotate(model, output, **options))))
+    print_line(printable(str(annotate(find_model(model), output, **options))))

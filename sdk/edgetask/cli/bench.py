@@ -30,7 +30,10 @@ from edgetask.runtime.session import usable_cores
     help="How long to time each thread count. Default: 2.",
 )
 @click.option(
-    "--runs", type=click.IntRange(1, 1_000_000), metavar="N", help="Time N calls instead."
+    "--runs",
+    type=click.IntRange(1, 1_000_000),
+    metavar="N",
+    help="Time N calls, in place of --seconds.",
 )
 @json_option
 @task_options

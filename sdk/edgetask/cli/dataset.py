@@ -71,7 +71,12 @@ def command() -> None:
 @command.command()
 @click.argument("dataset")
 @click.argument("output")
-@click.option("--to", required=True, type=click.Choice(["tfrecord", "coco", "voc", "yolo"]))
+@click.option(
+    "--to",
+    required=True,
+    type=click.Choice(["tfrecord", "coco", "voc", "yolo"]),
+    help="The format to write.",
+)
 @click.option("--shards", type=click.IntRange(1, 512), metavar="N", help="TFRecord: write N files.")
 @click.option("--skip-bad", is_flag=True, help="Leave out images with errors, and unknown classes.")
 @dataset_options
@@ -131,14 +136,20 @@ def check(dataset: str, as_json: bool, **options: Any) -> None:
         sys.exit(1)
 
 
-@command.command()
+@command.command(short_help="Draw augmented samples with their boxes.")
 @click.argument("source")
 @click.argument("output")
-@click.option("--count", type=click.IntRange(min=1), default=12, help="How many. Default: 12.")
-@click.option("--seed", type=click.IntRange(min=0), help="Repeats the same samples.")
+@click.option(
+    "--count", type=click.IntRange(min=1), default=12, metavar="N", help="How many. Default: 12."
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), metavar="N", help="The same N gives the same samples."
+)
 @click.option("--augment/--no-augment", default=True, help="Default: augment, as in training.")
 @click.option("--records", metavar="PATTERN", help="Configs: overrides input_path.")
-@click.option("--ignore", multiple=True, metavar="NAME", help="Configs: go on without this option.")
+@click.option(
+    "--ignore", multiple=True, metavar="NAME", help="Configs: go on without this option (repeat)."
+)
 @dataset_options
 def preview(
     source: str,

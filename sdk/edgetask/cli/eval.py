@@ -27,7 +27,7 @@ _DETECTOR_DEFAULTS = {"min_score": 0.001, "top_k": 100}
 _MAX_MATRIX, _MAX_ROWS = 10, 20
 
 
-@click.command("eval")
+@click.command("eval", short_help="Measure a model's accuracy on labelled data.")
 @click.argument("model")
 @click.argument("dataset")
 @click.option(
@@ -37,7 +37,11 @@ _MAX_MATRIX, _MAX_ROWS = 10, 20
     help="Write a report that shows the worst mistakes.",
 )
 @json_option
-@click.option("--columns", metavar="INPUT,LABEL", help="Tables: the headings (or A,B,LABEL).")
+@click.option(
+    "--columns",
+    metavar="INPUT,LABEL",
+    help="Tables: the headings, if unusual; A,B,LABEL for pairs.",
+)
 @dataset_options
 @task_options
 def command(

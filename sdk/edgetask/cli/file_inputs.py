@@ -19,6 +19,10 @@ SUFFIXES = {
     "video": ".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .ts .mts .m2ts .flv .wmv .3gp .ogv "
     ".h264 .264 .h265 .hevc .mjpg .mjpeg .y4m",
 }
+_TAKES = {
+    "image": "pictures, videos, a camera such as /dev/video0, or a stream address",
+    "audio": "sound files, or WAV on standard input with -",
+}
 # No list of file names starts like this.
 _MEDIA_START = (
     rb"\xff\xd8|\xff[\xe0-\xfb]|\x89PNG|RIFF|GIF8[79]a|fLaC|OggS|P[56]\s|(?s:.{0,11}\0\0)"
@@ -67,6 +71,10 @@ def find_files(
         elif not path.exists() and re.search(r"[*?[]", argument):
             root = Path(re.split(r"[^/]*[*?[]", str(path))[0])
             found = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        elif not path.suffix and not path.exists():
+            problem = InputError(f"No such file or directory. This model takes {_TAKES[modality]}.")
+            yield FileInput(argument, problem, Path(path.name))
+            continue
         else:
             yield FileInput(argument, path, Path(path.name))
             continue

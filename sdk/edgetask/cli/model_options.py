@@ -45,8 +45,8 @@ std_option = click.option(
 
 _COUNT = click.IntRange(min=1)
 _OPTIONS = [
-    click.option("--task", metavar="NAME", help="The task class, if it is not worked out right."),
-    click.option("--labels", metavar="FILE", help="The names of the classes."),
+    click.option("--task", metavar="NAME", help="Run it as this, such as ImageEmbedder."),
+    click.option("--labels", metavar="FILE", help="A file with the names of the classes."),
     click.option("--locale", metavar="CODE", help="The language of packed labels, such as fr."),
     click.option("--top-k", type=_COUNT, metavar="N", help="Keep the N best results."),
     click.option(
@@ -75,11 +75,19 @@ _OPTIONS = [
         "--iou-threshold",
         type=click.FloatRange(0, 1),
         metavar="X",
-        help="Detectors: the overlap above which boxes are merged.",
+        help="Detectors: the overlap above which a box is a duplicate.",
     ),
-    click.option("--sample-rate", type=_COUNT, metavar="HZ", help="Sound: the model's own rate."),
     click.option(
-        "--overlap", type=float, metavar="X", help="Sound: the share that windows have in common."
+        "--sample-rate",
+        type=_COUNT,
+        metavar="HZ",
+        help="Sound: the rate of the model, not of your files.",
+    ),
+    click.option(
+        "--overlap",
+        type=float,
+        metavar="X",
+        help="Sound: the share that windows have in common. Default: 0.5.",
     ),
     click.option(
         "--window", type=float, metavar="SECONDS", help="Sound: for a model that takes any length."
@@ -97,7 +105,9 @@ _OPTIONS = [
     click.option("--fallback", metavar="MODEL", help="A CPU model for when the delegate fails."),
     click.option("--threads", type=_COUNT, metavar="N", help="Default: the cores, at most 4."),
     click.option(
-        "--runtime", type=click.Choice(["litert", "tflite-runtime"]), help="Default: either."
+        "--runtime",
+        type=click.Choice(["litert", "tflite-runtime"]),
+        help="Default: litert if installed.",
     ),
     click.option("--sha256", metavar="HEX", help="Refuse a model with another checksum."),
     click.option("--mmap/--no-mmap", default=None, help="Map the model (default), or copy it."),
@@ -162,6 +172,11 @@ def as_flags(message: str) -> str:
     """Reword advice such as "pass vocab=" for the command line."""
     names = "|".join(_keyword_names())
     message = message.replace("mmap=False", "--no-mmap")
+    message = re.sub(
+        rf"(?<=^Expected )({names})(?= to be )|^(allow|deny)(?= names )",
+        lambda found: f"--{found[0].replace('_', '-')}",
+        message,
+    )
     return re.sub(
         rf"(?<![\w'\"/-])({names})=(True\b)?([\d\"])?",
         lambda found: f"--{found[1].replace('_', '-')}{' ' + found[3] if found[3] else ''}",
@@ -171,4 +186,4 @@ def as_flags(message: str) -> str:
 
 def _keyword_names() -> list[str]:
     carrier = click.command()(task_options(lambda: None))
-    return [parameter.name or "" for parameter in carrier.params]
+    return [*(parameter.name or "" for parameter in carrier.params), "calibration"]

@@ -44,7 +44,7 @@ def _setting(text: str) -> tuple[str, str]:
 )
 @click.option(
     "--max-frames",
-    type=click.IntRange(1, sys.maxsize),
+    type=click.IntRange(min=1),
     metavar="N",
     help="Video: stop after N results.",
 )
@@ -71,13 +71,19 @@ def command(
 ) -> None:
     """Run MODEL on each INPUT.
 
-    MODEL is a .tflite file, an ensemble's manifest, or hf:OWNER/NAME for a Hugging Face text
-    model, which is downloaded and converted once.
+    MODEL is a .tflite file or an ensemble's manifest. It may also be a starter model's name
+    (`edgetask pull` lists them), a URL, or hf:OWNER/NAME for a Hugging Face text model; these
+    are downloaded once.
 
-    For a text model, an INPUT is a text, and - reads one text a line from standard input.
+    For a text model, an INPUT is a text in quotes, and - reads one text a line from standard input.
     Otherwise it is a file, a folder or a quoted pattern such as "shots/**/*.jpg", and - reads one
     file, or a list of file names. An image model also takes a video file, a camera such as
     /dev/video0, or an address such as rtsp://camera.local/stream.
+
+    \b
+    Examples:
+      edgetask run ssd-mobilenet photo.jpg --draw drawn
+      edgetask run sentiment.tflite "What a lovely film" --json
     """
     options = given_options(flags)
     with load(find_model(model), **options) as task:
@@ -97,7 +103,9 @@ def command(
             _run_texts(getattr(task, verb), inputs, _text_keywords(verb, pair, context), printer)
         else:
             files = list(find_files(inputs, task.modality, skip=draw))
-            settings = VideoSettings(live, max_frames, dict(video_option))
+            settings = VideoSettings(
+                live, max_frames and min(max_frames, sys.maxsize), dict(video_option)
+            )
             _run_files(task, verb, files, draw, settings, printer)
     if printer.failed:
         sys.exit(1)
@@ -121,7 +129,10 @@ def _run_texts(
 ) -> None:
     for argument in arguments:
         if "." in argument and os.path.isfile(argument):  # noqa: PTH113 (any length is fine)
-            warn(f"{argument} is read as a text. For the lines of that file, use: - < FILE")
+            warn(
+                f"This is a text model, so the name {argument} is read as a text. "
+                "For the lines of a file, use: - < FILE"
+            )
     for name, text in arguments_and_lines(arguments):
         with printer.attempt(name):
             if isinstance(text, EdgeTaskError):
@@ -144,6 +155,8 @@ def _run_files(
     if folder is not None:
         from edgetask.cli.drawings import DrawingFolder
 
+        if folder.suffix.lower() in (".jpg", ".jpeg", ".png", ".mp4") and not folder.exists():
+            warn(f"--draw names a folder, so the drawings go inside {folder}/")
         drawings = DrawingFolder(folder, files)
     for file in with_progress(files, "file"):
         with printer.attempt(file.name):

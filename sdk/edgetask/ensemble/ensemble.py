@@ -72,7 +72,9 @@ class Ensemble(Group):
         if self._detects and combiner is not None:
             raise InputError("Detectors are combined by box fusion. Leave combiner out.")
         if not self._detects and iou_threshold is not None:
-            raise InputError("iou_threshold is for detectors, and these are classifiers.")
+            raise InputError(
+                "iou_threshold is for detectors, and these are classifiers. Leave it out."
+            )
         self._iou_threshold = DEFAULT_IOU if iou_threshold is None else iou_threshold
         self._combiner = _find_combiner(combiner, weighted=weights is not None)
         # A combiner that the caller built has the last word on normalising.
@@ -157,7 +159,10 @@ class Ensemble(Group):
                 raise InputError(f"With one class, {name} always gives 1. Leave the combiner out.")
         if isinstance(combiner, Stacking):
             if self._skips:
-                raise InputError("Stacking needs every member's answer, so none can be skipped.")
+                raise InputError(
+                    "Stacking needs every member's answer, so none can be skipped. "
+                    "Use another combiner, or let failures raise."
+                )
             if combiner.coefficients is not None:
                 combiner(np.zeros((len(self.members), len(self.labels))))
 

@@ -86,7 +86,10 @@ def check_tasks(members: Iterable[Task]) -> tuple[Task, ...]:
             )
     if len({(task.modality, hasattr(task, "detect")) for task in tasks}) > 1:
         kinds = ", ".join(type(task).__name__ for task in tasks)
-        raise InputError(f"Expected members that take the same input for one job, got {kinds}.")
+        raise InputError(
+            f"Expected members that take the same input, got {kinds}. Combine only detectors, "
+            "or only classifiers of one of text, images and sound."
+        )
     if len({getattr(task, "pixel_format", None) for task in tasks}) > 1:
         raise InputError("All members see the same image, so load them with one pixel_format.")
     return tasks

@@ -112,6 +112,8 @@ def open_image(source: ImageSource, *, pixel_format: str = "rgb") -> OpenedImage
     if hasattr(source, "read"):
         return OpenedImage(*open_file(source, "the file"))
     remedy = "Check that the capture worked" if source is None else "Try numpy.asarray(image)"
+    if isinstance(source, list | tuple):
+        remedy += ", or for several images, the method that ends in _many"
     raise InputError(
         "Expected an image as a path, bytes, a binary file, a PIL image or a NumPy array, got "
         f"{type(source).__name__}. {remedy}."

@@ -57,10 +57,11 @@ class InputSpec:
         if self.mean is None and self.std is None and self.dtype != "float32":
             return
         if self.mean is None or self.std is None:
+            missing = "both are" if self.mean is self.std else "one is"
             raise InputError(
-                f"Expected both mean= and std= for this {self.dtype} input, got mean={self.mean} "
-                f"and std={self.std}. Pass those it was trained with: usually mean=127.5, "
-                "std=127.5 for -1..1; mean=0, std=255 for 0..1; or mean=0, std=1 for 0..255."
+                f"Expected both mean= and std= for this {self.dtype} input, but {missing} missing. "
+                "Pass those it was trained with: usually mean=127.5 std=127.5 for -1..1; "
+                "mean=0 std=255 for 0..1; or mean=0 std=1 for 0..255."
             )
         mean = _per_channel("mean", self.mean, self.channels)
         std = _per_channel("std", self.std, self.channels)

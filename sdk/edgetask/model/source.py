@@ -18,6 +18,12 @@ from edgetask.model.flatbuffer import Data
 ModelSource = str | os.PathLike[str] | IO[bytes] | bytes | bytearray | memoryview | mmap.mmap
 
 _CHUNK = 1 << 20
+# Names that the command line would download, and that people therefore try here.
+_DOWNLOADABLE = re.compile(r"[\w-]+|hf:.+|https?://.+")
+_PULL_FIRST = (
+    "No such file. Tasks never download: for a starter model, hf: name or URL, "
+    "run `edgetask pull NAME -o model.tflite` and load that file"
+)
 _SAMPLES = 16
 
 
@@ -148,6 +154,8 @@ def open_bytes(source: ModelSource, *, mapped: bool = True) -> ModelBytes:
             raise IsADirectoryError(
                 errno.EISDIR, "Expected a .tflite file, got a folder", os.fspath(source)
             )
+        if isinstance(source, str) and _DOWNLOADABLE.fullmatch(source) and not path.exists():
+            raise FileNotFoundError(errno.ENOENT, _PULL_FIRST, source)
         with path.open("rb") as file:
             return _from_file(file, os.fspath(source), mapped)
     if not hasattr(source, "read"):

@@ -58,9 +58,10 @@ def read_topology(path: Path) -> Topology:
     try:
         document = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
+        reason = "it is binary data" if isinstance(error, UnicodeError) else error
         raise ModelError(
-            f"Expected the model.json of a TensorFlow.js graph model, but {path} is not JSON: "
-            f"{error}."
+            f"Expected the model.json of a TensorFlow.js graph model, but {path} is not JSON "
+            f"({reason}). Name the file that tensorflowjs_converter wrote, or its folder."
         ) from None
     graph = document.get("modelTopology") if isinstance(document, dict) else None
     if not isinstance(graph, dict) or not graph.get("node"):

@@ -25,7 +25,9 @@ def read(path: Path, reading: Reading) -> Iterator[Annotation]:
     _note_classes(path, names, document["annotations"], reading)
     by_image: dict[str, list[Any]] = {_key(image["id"]): [] for image in document["images"]}
     if len(by_image) < len(document["images"]):
-        raise InputError(f"{path}: expected each image to have its own id, got one twice.")
+        raise InputError(
+            f"{path}: expected each image to have its own id, got one twice. Number them anew."
+        )
     for entry in document["annotations"]:
         image, category = _key(entry["image_id"]), _key(entry["category_id"])
         if image not in by_image:

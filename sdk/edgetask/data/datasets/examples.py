@@ -54,6 +54,11 @@ def read_examples(
         if len(folders) > 1 or len(tables) != 1:
             return _from_folders(source, folders, modality)
         source = tables[0]
+    if source.suffix.lower() in (*SUFFIXES["image"], *SUFFIXES["audio"]):
+        raise InputError(
+            f"Expected labelled examples, got the single file {source}. Name a folder with one "
+            "folder for each class, or a table of files and labels."
+        )
     return _from_table(source, modality, columns)
 
 

@@ -44,7 +44,8 @@ def evaluate(
         return score_detector(task, boxes, _model_name(task), path, progress)
     if not hasattr(task, "classify"):
         raise InputError(
-            f"Expected a loaded classifier, detector or ensemble, got {type(task).__name__}."
+            f"Expected a loaded classifier, detector or ensemble, got {type(task).__name__}. "
+            "Other kinds of model cannot be evaluated."
         )
     _refuse("a classifier", classes=classes, images=images, exif=exif)
     if not task.labels:
