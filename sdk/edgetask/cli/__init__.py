@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from edgetask import __version__
+from edgetask.cli.ending import ending_cleanly, interrupts
 from edgetask.cli.model_options import as_flags
 from edgetask.cli.output import explain, warn
 from edgetask.errors import EdgeTaskError
@@ -29,6 +30,10 @@ _COMMANDS = (
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with ending_cleanly():
+            return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -54,7 +59,11 @@ class _Commands(click.Group):
             warnings.showwarning = lambda message, *_: warn(as_flags(str(message)))
             try:
                 return super().invoke(ctx)
-            except (EdgeTaskError, OSError, MemoryError) as error:
+            except Exception as error:
+                # An interrupted import or library call may raise anything.
+                interrupts.check()
+                if not isinstance(error, EdgeTaskError | OSError | MemoryError):
+                    raise
                 # Click ends quietly when the reader of our output has gone, as `head` does.
                 if isinstance(error, OSError) and error.errno == errno.EPIPE:
                     raise

@@ -74,13 +74,16 @@ def command(
         report(failure.where, InputError(with_flags(failure.detail)))
     for caution in wording.cautions(result):
         warn(caution)
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        _print_tables(result)
-    if html:
-        with replace_atomically(html) as file:
-            file.write(result.to_html().encode())
+    try:
+        if as_json:
+            print_json(result.to_dict())
+        else:
+            _print_tables(result)
+    finally:
+        # A reader that leaves early, as `head` does, must not cost the report.
+        if html:
+            with replace_atomically(html) as file:
+                file.write(result.to_html().encode())
     if result.failures:
         sys.exit(1)
 

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import click
@@ -42,11 +43,14 @@ def command(graph: str, inputs: tuple[str, ...], outputs: tuple[str, ...], as_js
     loaded = OpGraph.load(graph)
     feeds = {name: _read(file, loaded, name) for name, file in _sources(inputs, loaded).items()}
     results = loaded.run(feeds, list(targets) or None)
-    rows = []
     for name, array in results.items():
         if file := targets.get(name):
             with replace_atomically(file) as stream:
-                np.save(stream, array, allow_pickle=False)
+                # Given a real file, NumPy can overlook a full disk, and never names one.
+                np.save(SimpleNamespace(write=stream.write), array, allow_pickle=False)
+    rows = []
+    for name, array in results.items():
+        file = targets.get(name)
         if as_json:
             content = {"file": file} if file else {"values": _json_values(array)}
             print_json({"name": name, "dtype": array.dtype.name, "shape": array.shape, **content})

@@ -1,5 +1,6 @@
 """What commands print: results on standard output, all else on standard error."""
 
+import contextlib
 import json
 import re
 import sys
@@ -55,8 +56,14 @@ def print_table(rows: Sequence[Sequence[str]], indent: int = 0) -> None:
         print_row(row, widths, indent)
 
 
+def complain(line: str) -> None:
+    """Having nowhere to say it is no reason to stop the work."""
+    with contextlib.suppress(OSError):
+        _write(sys.stderr, line)
+
+
 def warn(message: str) -> None:
-    _write(sys.stderr, f"Warning: {printable(message)}")
+    complain(f"Warning: {printable(message)}")
 
 
 def report(subject: str, error: BaseException) -> None:
@@ -64,7 +71,7 @@ def report(subject: str, error: BaseException) -> None:
     reason = explain(error)
     if isinstance(error, OSError) and error.strerror and str(error.filename) == subject:
         reason = error.strerror
-    _write(sys.stderr, f"Error: {printable(shorten(subject, 200))}: {reason}")
+    complain(f"Error: {printable(shorten(subject, 200))}: {reason}")
 
 
 def explain(error: BaseException) -> str:

@@ -1,8 +1,6 @@
 """`edgetask run` on a video file, a camera or a stream address."""
 
-import contextlib
 import itertools
-import signal
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edgetask.cli.ending import interrupts
 from edgetask.cli.printer import Printer
 from edgetask.results.frames import FrameResult
 
@@ -48,50 +47,16 @@ def _record(items: Iterator[FrameResult[Any]], name: str, target: Path, printer:
     first = next(items, None)
     if first is None:
         return
-    with _Interrupts() as interrupts, write_video(target) as video:
+    with interrupts.held(), write_video(target) as video:
         item: FrameResult[Any] | None = first
         while item is not None:
             video.add(np.asarray(draw(item.frame, item.result)), item.timestamp)
             try:
-                with interrupts.allowed():
+                with interrupts.held(False):
                     printer.show(name, item, drawing=target)
                     item = next(items, None)
             except KeyboardInterrupt:
                 break
-
-
-class _Interrupts:
-    """Holds Ctrl-C and SIGTERM back, so that neither lands in the middle of writing."""
-
-    def __enter__(self) -> "_Interrupts":
-        self._came = self._allowed = False
-        self._before = {
-            number: signal.signal(number, self._note)
-            for number in (signal.SIGINT, signal.SIGTERM)
-            if signal.getsignal(number) != signal.SIG_IGN
-        }
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, error: object, traceback: object) -> None:
-        for number, handler in self._before.items():
-            signal.signal(number, handler)
-        if self._came and kind is None:
-            raise KeyboardInterrupt
-
-    @contextlib.contextmanager
-    def allowed(self) -> Iterator[None]:
-        self._allowed = True
-        try:
-            if self._came:
-                raise KeyboardInterrupt
-            yield
-        finally:
-            self._allowed = False
-
-    def _note(self, number: int, frame: object) -> None:
-        self._came = True
-        if self._allowed:
-            raise KeyboardInterrupt
 
 
 def _counted(items: Iterable[FrameResult[Any]]) -> Iterator[FrameResult[Any]]:
