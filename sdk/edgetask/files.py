@@ -1,13 +1,33 @@
-"""Users' paths, and writing a file so that it is either whole or untouched."""
+"""Users' paths, closing what holds files, and writing one that is whole or untouched."""
 
 import contextlib
 import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from edgetask.errors import InputError
+
+MEDIA_SUFFIXES = {
+    "image": ".jpg .jpeg .jfif .png .bmp .webp .tif .tiff .gif .ppm .pgm .avif",
+    "audio": ".wav .flac .ogg .oga .opus .mp3 .aif .aiff",
+    "video": ".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .ts .mts .m2ts .flv .wmv .3gp .ogv "
+    ".h264 .264 .h265 .hevc .mjpg .mjpeg .y4m",
+}
+
+
+class Closing:
+    """Closes itself at the end of a `with` block."""
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.close()
 
 
 def check_path(path: str | os.PathLike[str]) -> str:

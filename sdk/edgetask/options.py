@@ -47,6 +47,18 @@ def check_many(items: Iterable[_Item], verb: str) -> Iterable[_Item]:
     return items
 
 
+def text_and_pair(item: str | tuple[str, str], pair: str | None) -> tuple[str, str | None]:
+    """The arguments of `classify` for one of the items of `classify_many`."""
+    if not isinstance(item, tuple | list):
+        return item, pair
+    if len(item) != 2 or pair is not None:
+        raise InputError(
+            "Expected texts, or (text, pair) tuples without pair=, "
+            f"got a {type(item).__name__} of {len(item)}{'' if pair is None else ' and pair='}."
+        )
+    return item[0], item[1]
+
+
 def near_matches(name: str, known: Iterable[str]) -> str:
     """A sentence that suggests what `name` may have meant."""
     import difflib

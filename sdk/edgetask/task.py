@@ -8,11 +8,10 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
-from types import TracebackType
 from typing import Any, ClassVar, Literal, Self
 
 from edgetask.errors import DeviceError
-from edgetask.files import expand_home
+from edgetask.files import Closing, expand_home
 from edgetask.model import Model, ModelSource
 from edgetask.options import check_count, check_flag
 from edgetask.runtime import DelegateOption, RuntimeName, Session
@@ -23,7 +22,7 @@ _FILE_OPTIONS = ("labels", "vocab", "fallback")
 _IMPORT_PATIENCE = 5.0
 
 
-class Task:
+class Task(Closing):
     """A loaded model. It may be shared between threads, survives `fork`, and pickles.
 
     A task given an open `Model` takes it over, and closes it.
@@ -113,14 +112,6 @@ class Task:
         self._session.close()
         self._model.close()
         self._given_model.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
-    ) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self._model.name} on {self.runtime}>"

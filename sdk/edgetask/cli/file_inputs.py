@@ -11,14 +11,8 @@ from typing import NamedTuple
 
 from edgetask.cli.inputs import lines, standard_input
 from edgetask.errors import EdgeTaskError, InputError
-from edgetask.files import expand_home
+from edgetask.files import MEDIA_SUFFIXES, expand_home
 
-SUFFIXES = {
-    "image": ".jpg .jpeg .jfif .png .bmp .webp .tif .tiff .gif .ppm .pgm .avif",
-    "audio": ".wav .flac .ogg .oga .opus .mp3 .aif .aiff",
-    "video": ".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .ts .mts .m2ts .flv .wmv .3gp .ogv "
-    ".h264 .264 .h265 .hevc .mjpg .mjpeg .y4m",
-}
 _TAKES = {
     "image": "pictures, videos, a camera such as /dev/video0, or a stream address",
     "audio": "sound files, or WAV on standard input with -",
@@ -65,7 +59,7 @@ def find_files(
             if modality == "image" and _names_video(path) and not path.is_dir()
             else modality
         )
-        suffixes = SUFFIXES[kind].split()
+        suffixes = MEDIA_SUFFIXES[kind].split()
         if path.is_dir():
             root, found = path, _walk(path)
         elif not path.exists() and re.search(r"[*?[]", argument):
@@ -91,7 +85,7 @@ def find_files(
 
 
 def _names_video(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES["video"].split()
+    return path.suffix.lower() in MEDIA_SUFFIXES["video"].split()
 
 
 def _camera_or_address(argument: str, modality: str) -> FileInput | None:

@@ -3,7 +3,6 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from types import TracebackType
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from edgetask.ensemble.results import (
 )
 from edgetask.ensemble.verbs import verbs_for
 from edgetask.errors import InputError
+from edgetask.files import Closing
 from edgetask.options import check_count
 from edgetask.runtime.session import default_threads
 from edgetask.scoring.selection import Selection
@@ -28,7 +28,7 @@ from edgetask.unpickling import Recipe, restore_task
 OnError = Literal["raise", "skip"]
 
 
-class Group(ABC):
+class Group(Closing, ABC):
     """Tasks that answer as one. It has their verbs: `classify` or `detect`, and `<verb>_many`."""
 
     _side_by_side: ClassVar[bool] = False
@@ -95,14 +95,6 @@ class Group(ABC):
         """Close the members, which any fitted copy shares. Closing twice is fine."""
         for task in self.members:
             task.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
-    ) -> None:
-        self.close()
 
     def __getattr__(self, name: str) -> Any:
         verbs = vars(self).get("_verbs")

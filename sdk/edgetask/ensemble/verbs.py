@@ -10,7 +10,7 @@ from edgetask.ensemble.results import (
     CombinedTextCategories,
 )
 from edgetask.errors import InputError
-from edgetask.options import check_many
+from edgetask.options import check_many, text_and_pair
 from edgetask.task import Task
 
 if TYPE_CHECKING:
@@ -43,14 +43,10 @@ class TextVerbs(Verbs):
         self, texts: Iterable[str | tuple[str, str]], *, pair: str | None = None
     ) -> Iterator[CombinedTextCategories]:
         """Classify texts or (text, pair) tuples in order, as they are asked for."""
-        return (self._answer(self._unpack(item, pair)) for item in check_many(texts, "classify"))
+        return (self.classify(*text_and_pair(item, pair)) for item in check_many(texts, "classify"))
 
     def questions(self, item: Any) -> Iterable[Question]:
-        return [self._unpack(item, None)]
-
-    def _unpack(self, item: Any, pair: str | None) -> Question:
-        is_pair = isinstance(item, tuple | list) and len(item) == 2 and pair is None
-        return self._question(*item) if is_pair else self._question(item, pair)
+        return [self._question(*text_and_pair(item, None))]
 
     def _question(self, text: str, pair: str | None) -> Question:
         if pair is None:

@@ -4,9 +4,9 @@ import functools
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from types import TracebackType
-from typing import Self, TypeVar
+from typing import TypeVar
 
+from edgetask.files import Closing
 from edgetask.media import InputSpec, OpenedImage
 from edgetask.media.video import Video
 from edgetask.options import check_flag
@@ -20,7 +20,7 @@ _Result = TypeVar("_Result", covariant=True)
 _PATIENCE = 2.0
 
 
-class FrameStream(Iterator[FrameResult[_Result]]):
+class FrameStream(Closing, Iterator[FrameResult[_Result]]):
     """Results in order. Reading starts with the first one that is asked for.
 
     It stops at the end, at an error, on `close()`, on leaving `with`, and when nothing refers to
@@ -68,14 +68,6 @@ class FrameStream(Iterator[FrameResult[_Result]]):
     def close(self) -> None:
         """Stop reading and wait for the thread. Any thread may call this, and more than once."""
         self._stop()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
-    ) -> None:
-        self.close()
 
 
 def _decode(frame: Frame, specs: Sequence[InputSpec], region: Sequence[float] | None) -> Frame:

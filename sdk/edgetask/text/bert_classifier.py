@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from edgetask.errors import InputError
 from edgetask.model import Model, ModelSource
 from edgetask.model.labels import LabelSource
-from edgetask.options import check_many
+from edgetask.options import check_many, text_and_pair
 from edgetask.results.categories import TextCategories
 from edgetask.runtime import DelegateOption, RuntimeName
 from edgetask.scoring.head import ClassifierHead
@@ -87,18 +86,7 @@ class BertNLClassifier(Task):
         self, texts: Iterable[str | tuple[str, str]], *, pair: str | None = None
     ) -> Iterator[TextCategories]:
         """Classify texts or (text, pair) tuples in order, as they are asked for."""
-        return (self.classify(*_unpack(item, pair)) for item in check_many(texts, "classify"))
+        return (self.classify(*text_and_pair(item, pair)) for item in check_many(texts, "classify"))
 
     def describe(self) -> dict[str, Any]:
         return self._input.describe() | self._head.describe()
-
-
-def _unpack(item: str | tuple[str, str], pair: str | None) -> tuple[str, str | None]:
-    if not isinstance(item, tuple | list):
-        return item, pair
-    if len(item) != 2 or pair is not None:
-        raise InputError(
-            "Expected texts, or (text, pair) tuples without pair=, "
-            f"got a {type(item).__name__} of {len(item)}{'' if pair is None else ' and pair='}."
-        )
-    return item[0], item[1]

@@ -5,11 +5,12 @@ import re
 from pathlib import Path
 
 from edgetask.errors import InputError
+from edgetask.files import MEDIA_SUFFIXES
 
+# A dataset's HEIC and M4A files are reported as unreadable, since passing over them skews results.
 SUFFIXES = {
-    "image": {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff"}
-    | {".ppm", ".pgm", ".avif", ".heic"},
-    "audio": {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".m4a"},
+    "image": {*MEDIA_SUFFIXES["image"].split(), ".heic"},
+    "audio": {*MEDIA_SUFFIXES["audio"].split(), ".m4a"},
     "text": {".txt"},
 }
 _SPLITS = re.compile(r"(train|val|valid|validation|test)[0-9]*")

@@ -2,6 +2,8 @@
 
 ops.resize_bilinear would build a native graph for each size. This also reads crops, flips and
 four-byte pixels in place, and makes few NumPy calls, since each hands Python's lock over.
+It blends down before across, so its last digit can differ from ops.interpolation, which must
+round as TensorFlow does.
 """
 
 import functools

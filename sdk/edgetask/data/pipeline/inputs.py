@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from random import Random
-from typing import Any, Self
+from typing import Any
 
 from edgetask.data.pipeline.batching import Batch, Batcher
 from edgetask.data.pipeline.config import Config, Split, read_config
@@ -14,6 +14,7 @@ from edgetask.data.pipeline.sources import FilePath, find_records, read_classes
 from edgetask.data.pipeline.transform import transform
 from edgetask.data.records import Example, Record, RecordError
 from edgetask.errors import InputError
+from edgetask.files import Closing
 from edgetask.options import check_count, check_flag
 from edgetask.runtime.session import usable_cores
 
@@ -21,7 +22,7 @@ from edgetask.runtime.session import usable_cores
 _USUAL_MAX_WORKERS = 8
 
 
-class Batches(Iterator[Batch]):
+class Batches(Closing, Iterator[Batch]):
     """An iterator of (features, labels), prepared ahead on threads."""
 
     def __init__(
@@ -47,12 +48,6 @@ class Batches(Iterator[Batch]):
     def close(self) -> None:
         """End the threads and close the files now."""
         self._prefetcher.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 def train_input(
