@@ -1,12 +1,12 @@
 """An opened and checked .tflite model."""
 
-from types import TracebackType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import ModelError
+from edgetask.files import Closing
 from edgetask.model.checks import check_references, check_structure
 from edgetask.model.flatbuffer import FlatBufferError, PastEndError
 from edgetask.model.graph import Tensor
@@ -18,7 +18,7 @@ from edgetask.model.sniff import describe_non_model
 from edgetask.model.source import ModelSource, open_bytes
 
 
-class Model:
+class Model(Closing):
     """The graph, metadata and packed files of a model. Its weights are not read.
 
     `input_metadata` and `output_metadata` have one entry a tensor, blank where there is none.
@@ -28,7 +28,7 @@ class Model:
         self.file = open_bytes(source, mapped=mmap)
         self.name = self.file.name
         try:
-            self._read(sha256)
+            self.file.guarded(self._read, sha256)
         except BaseException:
             self.close()
             raise
@@ -40,7 +40,7 @@ class Model:
             self.file.check_sha256(sha256)
         try:
             self.contents = read_contents(self.file.data)
-            check_references(self.contents)
+            check_references(self.contents, self.file.data)
         except FlatBufferError as error:
             raise self._damaged(error) from None
         self.graph = self.contents.graphs[0]
@@ -80,9 +80,8 @@ class Model:
 
     def check_structure(self) -> None:
         """Check the rest of the flatbuffer, for a runtime that would follow it blindly."""
-        self.file.check_unchanged()
         try:
-            check_structure(self.file.data)
+            self.file.guarded(check_structure, self.file.data)
         except FlatBufferError as error:
             raise self._damaged(error) from None
 
@@ -116,11 +115,3 @@ class Model:
 
     def close(self) -> None:
         self.file.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
-    ) -> None:
-        self.close()

@@ -7,15 +7,18 @@ import os
 import re
 import stat
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, TypeVar
 
 from edgetask.errors import InputError, ModelError
 from edgetask.files import expand_home
 from edgetask.model.flatbuffer import Data
+from edgetask.model.leases import Leases
 
 ModelSource = str | os.PathLike[str] | IO[bytes] | bytes | bytearray | memoryview | mmap.mmap
+
+_Result = TypeVar("_Result")
 
 _CHUNK = 1 << 20
 # Names that the command line would download, and that people therefore try here.
@@ -58,6 +61,10 @@ class ModelBytes:
 
     def check_unchanged(self) -> None:
         """Raise if the bytes are no longer those that were opened, as a mapped file's may be."""
+
+    def guarded(self, work: Callable[..., _Result], *arguments: object) -> _Result:
+        """Do work that reads `data`, or a runtime's own mapping. Raise if the bytes change."""
+        return work(*arguments)
 
     def chunks(self, end: int | None = None) -> Iterator[bytes]:
         end = len(self.data) if end is None else end
@@ -104,6 +111,7 @@ class MappedFile(ModelBytes):
         self._map = mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ)
         super().__init__(self._map, name, origin)
         self._sample = self._read_sample()
+        self._leases = Leases(self._descriptor)
 
     def for_runtime(self) -> bytes | str:
         by_descriptor = Path(f"/proc/self/fd/{self._descriptor}")
@@ -134,6 +142,18 @@ class MappedFile(ModelBytes):
             "a running program, rename the new file over it (mv, not cp), or pass mmap=False."
         )
 
+    def guarded(self, work: Callable[..., _Result], *arguments: object) -> _Result:
+        lease = self._leases.take(self.check_unchanged)
+        try:
+            self.check_unchanged()
+            result = work(*arguments)
+        finally:
+            protected = self._leases.give_back(lease)
+        if not protected:
+            # Weights that were overwritten meanwhile give wrong answers, not errors.
+            self.check_unchanged()
+        return result
+
     def _read_sample(self) -> list[bytes]:
         size = self._status.st_size
         starts = [size * step // _SAMPLES for step in range(_SAMPLES)] + [max(size - 512, 0)]
@@ -141,6 +161,7 @@ class MappedFile(ModelBytes):
 
     def close(self) -> None:
         self._map.close()
+        self._leases.close()
         self._release()
         self._descriptor = -1
 
