@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgetask.errors import InputError
+from edgetask.files import check_path
 from edgetask.media.arrays import array_raster, check_pixel_format
 from edgetask.media.bilinear import Pixels
 from edgetask.media.geometry import Orientation, Placement, place
@@ -49,7 +50,8 @@ class OpenedImage:
         self._content = content
         self._orientation = Orientation.from_exif(orientation)
         self._decoded: tuple[Raster, int] | None = None
-        self._lock = threading.Lock()
+        # By process: a forked child would inherit one that another thread holds.
+        self._locks: dict[int, threading.Lock] = {}
 
     @property
     def size(self) -> tuple[int, int]:
@@ -69,7 +71,7 @@ class OpenedImage:
         """The pixels, and how many times smaller than the source they are."""
         if isinstance(self._content, Raster):
             return self._content, 1
-        with self._lock:
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
             if self._decoded is None or self._decoded[1] > at_most:
                 self._decoded = self._content.decode(at_most), at_most
             return self._decoded
@@ -101,7 +103,7 @@ def open_image(source: ImageSource, *, pixel_format: str = "rgb") -> OpenedImage
             f"{source[:30]!r}. Pass an image's content as bytes, after base64.b64decode if need be."
         )
     if isinstance(source, str | os.PathLike):
-        if Path(source).is_dir():
+        if Path(check_path(source)).is_dir():
             raise InputError(f"Expected an image, but {str(source)!r} is a folder. Name one file.")
         with Path(source).open("rb") as file:
             return OpenedImage(*open_file(file, os.fspath(source)))

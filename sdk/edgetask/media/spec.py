@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from edgetask.errors import EdgeTaskError, InputError, ModelError
 from edgetask.media.bilinear import Pixels
+from edgetask.media.raster import MAX_PIXELS
 
 if TYPE_CHECKING:
     from edgetask.model.graph import Quantization
@@ -44,6 +45,11 @@ class InputSpec:
             raise ModelError(
                 f"Expected an input of a fixed, positive size, got {self.width!r} by "
                 f"{self.height!r} pixels. Export the model with one."
+            )
+        if int(self.width) * int(self.height) > MAX_PIXELS:
+            raise ModelError(
+                f"Expected an input of at most {MAX_PIXELS // 10**6} megapixels, got {self.width} "
+                f"by {self.height} pixels. Check the size; a model that asks for it is damaged."
             )
         if isinstance(self.dtype, type | np.dtype):  # As an interpreter reports it.
             object.__setattr__(self, "dtype", np.dtype(self.dtype).name)
