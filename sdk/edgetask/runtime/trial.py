@@ -1,26 +1,17 @@
 """Runs a model once on a delegate in a child process, where a crash does no harm."""
 
-import json
-import os
-import signal
-import subprocess
 import sys
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from edgetask.children import call_in_child, reply
 from edgetask.model import Model
 from edgetask.runtime.backends import Backend, find_backend
 from edgetask.runtime.plugin import Delegate, open_plugin
 
 # Some accelerators compile the model on first use, which is slow on a small board.
 TIMEOUT_SECONDS = 300
-
-_CHILD = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
-    "from edgetask.runtime.trial import child; child(*json.loads(sys.argv[2]))"
-)
-_MARK = "\nedgetask trial: "
 
 
 class Outcome(NamedTuple):
@@ -31,25 +22,17 @@ class Outcome(NamedTuple):
 
 
 def try_in_child(backend: Backend, library: str, options: dict[str, str], model: Model) -> Outcome:
-    arguments = [json.dumps(list(map(str, sys.path))), json.dumps([backend.name, library, options])]
-    try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-c", _CHILD, *arguments],
-            input=b"".join(model.file.chunks()),
-            capture_output=True,
-            timeout=TIMEOUT_SECONDS,
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
+    content = b"".join(model.file.chunks())
+    how, detail, last_words = call_in_child(
+        child, backend.name, library, options, timeout=TIMEOUT_SECONDS, stdin=content
+    )
+    if how == "reply":
+        return Outcome(*detail)
+    if how == "timeout":
         return Outcome("timeout", f"gave no answer in {TIMEOUT_SECONDS} seconds")
-    _, found, report = done.stdout.decode(errors="replace").rpartition(_MARK)
-    if found:
-        return Outcome(*json.loads(report.partition("\n")[0]))
-    last_words = "".join(done.stderr.decode(errors="replace").strip().splitlines()[-1:])
-    if done.returncode < 0:
-        cause = signal.strsignal(-done.returncode) or f"signal {-done.returncode}"
-        return Outcome("crash", f"it crashed ({'; '.join(filter(None, [cause, last_words]))})")
-    return Outcome("run", f"the trial ended with status {done.returncode}: {last_words}")
+    if how == "crash":
+        return Outcome("crash", f"it crashed ({'; '.join(filter(None, [detail, last_words]))})")
+    return Outcome("run", f"the trial ended with status {detail}: {last_words}")
 
 
 def child(runtime: str, library: str, options: dict[str, str]) -> NoReturn:
@@ -68,10 +51,5 @@ def child(runtime: str, library: str, options: dict[str, str]) -> NoReturn:
         # Hand the device back in good order, for the parent to open.
         del interpreter, delegate
     except Exception as error:
-        _report(Outcome(stage, str(error)))
-    _report(Outcome("done"))
-
-
-def _report(outcome: Outcome) -> NoReturn:
-    print(_MARK + json.dumps(outcome), flush=True)
-    os._exit(0)
+        reply(Outcome(stage, str(error)))
+    reply(Outcome("done"))
