@@ -30,9 +30,8 @@ class _Bar(tqdm):  # type: ignore[type-arg]
     monitor_interval = 0
 
 
-def download(parts: parse.SplitResult, file: BinaryIO, sha256: str | None) -> None:
-    # Passwords and signed queries stay out of messages.
-    shown = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+def download(parts: parse.SplitResult, shown: str, file: BinaryIO, sha256: str | None) -> None:
+    """`shown` is the address as messages give it."""
     digest = hashlib.sha256()
     with contextlib.closing(_receive(parts, shown)) as chunks:
         start = next(chunks, b"")

@@ -31,8 +31,16 @@ def fetch_model(url: str, path: Path, *, sha256: str | None, refresh: bool = Fal
             if sha256 and path.exists():
                 warnings.warn(f"{path} has another checksum. Downloading it again.", stacklevel=2)
             with replace_atomically(path) as file:
-                download(_split(url), file, sha256)
+                download(_split(url), public_address(url), file, sha256)
     return path
+
+
+def public_address(url: str) -> str:
+    """Without its login, and its query, which may be a signature.
+
+    It stays an address that programs can use, unlike a camera's, which is shown with stars.
+    """
+    return re.sub(r"^([^/@]*/+)?[^/]*@", r"\1", re.split("[?#]", url.strip())[0])
 
 
 def _is_there(path: Path, sha256: str | None) -> bool:
@@ -49,5 +57,5 @@ def _split(url: str) -> parse.SplitResult:
             return parts
     except ValueError:
         pass
-    shown = re.sub(r"[^/]*@", "", url.partition("?")[0])
+    shown = public_address(url)
     raise InputError(f"Expected an address such as https://host/model.tflite, got {shown!r}.")

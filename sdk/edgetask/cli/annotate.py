@@ -4,15 +4,14 @@ from typing import Any
 
 import click
 
-from edgetask.cli.model_options import find_model, given_options, mean_option, std_option
+from edgetask.cli.model_options import (
+    find_model,
+    given_options,
+    mean_option,
+    name_and_value,
+    std_option,
+)
 from edgetask.cli.output import print_line, printable
-
-
-def _locale_file(value: str) -> tuple[str, str]:
-    locale, _, file = value.partition("=")
-    if not file:
-        raise click.BadParameter(f"expected CODE=FILE, such as fr=noms.txt, got {value!r}")
-    return locale, file
 
 
 @click.command("annotate", short_help="Pack labels and preprocessing into a model.")
@@ -27,7 +26,7 @@ def _locale_file(value: str) -> tuple[str, str]:
 @click.option(
     "--locale",
     "locales",
-    type=_locale_file,
+    type=name_and_value("CODE=FILE, such as fr=noms.txt", needs_value=True),
     multiple=True,
     metavar="CODE=FILE",
     help="Their names in a language (repeat).",

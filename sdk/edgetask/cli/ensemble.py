@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from edgetask.cli.model_options import find_model, given_options, task_options
+from edgetask.cli.model_options import find_model, given_options, number_list, task_options
 from edgetask.cli.output import print_line, print_table, warn
 from edgetask.cli.progress import with_progress
 from edgetask.ensemble import Cascade, Ensemble
@@ -17,12 +17,7 @@ from edgetask.ensemble.manifest_format import FILTERS, SIGNATURE
 from edgetask.errors import EdgeTaskError
 from edgetask.loading import load
 
-
-def _numbers(value: str) -> list[float]:
-    try:
-        return [float(part) for part in value.split(",")]
-    except ValueError:
-        raise click.BadParameter(f"expected numbers such as 0.9,0.8, got {value!r}") from None
+_numbers = number_list("numbers such as 0.9,0.8")
 
 
 @click.command("ensemble", short_help="Combine several models into one manifest.")

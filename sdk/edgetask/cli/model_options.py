@@ -22,20 +22,31 @@ def _size(value: str) -> int:
     return int(float(found[1]) * {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}[found[2]])
 
 
-def _numbers(value: str) -> list[float]:
-    try:
-        return [float(part) for part in value.split(",")]
-    except ValueError:
-        raise click.BadParameter(f"expected a number, or R,G,B, got {value!r}") from None
+def number_list(expected: str) -> Callable[[str], list[float]]:
+    """The type of an option that takes numbers with commas between them."""
+
+    def numbers(text: str) -> list[float]:
+        try:
+            return [float(part) for part in text.split(",")]
+        except ValueError:
+            raise click.BadParameter(f"expected {expected}, got {text!r}") from None
+
+    return numbers
 
 
-def _setting(value: str) -> tuple[str, str]:
-    key, equals, setting = value.partition("=")
-    if not (key and equals):
-        raise click.BadParameter(f"expected KEY=VALUE, got {value!r}")
-    return key, setting
+def name_and_value(expected: str, *, needs_value: bool = False) -> Callable[[str], tuple[str, str]]:
+    """The type of an option that takes NAME=VALUE."""
+
+    def setting(text: str) -> tuple[str, str]:
+        name, equals, value = text.partition("=")
+        if not (name and equals) or (needs_value and not value):
+            raise click.BadParameter(f"expected {expected}, got {text!r}")
+        return name, value
+
+    return setting
 
 
+_numbers = number_list("a number, or R,G,B")
 mean_option = click.option(
     "--mean", type=_numbers, metavar="X", help="Images: subtracted from pixels (X or R,G,B)."
 )
@@ -97,7 +108,7 @@ _OPTIONS = [
     ),
     click.option(
         "--delegate-option",
-        type=_setting,
+        type=name_and_value("KEY=VALUE"),
         multiple=True,
         metavar="KEY=VALUE",
         help="An option of the delegate (repeat).",

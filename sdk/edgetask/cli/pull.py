@@ -12,6 +12,7 @@ from edgetask.cli.output import json_option, print_json, print_line, print_table
 from edgetask.errors import EdgeTaskError, InputError
 from edgetask.files import expand_home, replace_atomically
 from edgetask.options import near_matches
+from edgetask_converters.downloads import public_address
 from edgetask_converters.starters import STARTERS
 
 
@@ -57,7 +58,7 @@ def command(models: tuple[str, ...], output: str | None, sha256: str | None, as_
             failed = True
             continue
         if as_json:
-            print_json({"model": _without_secrets(model), "path": str(path)})
+            print_json({"model": public_address(model), "path": str(path)})
         else:
             print_line(str(path))
     if failed:
@@ -70,11 +71,6 @@ def _pull(model: str, sha256: str | None) -> Path:
     raise InputError(
         f"Expected a starter model's name, hf:OWNER/NAME or a URL. {near_matches(model, STARTERS)}"
     )
-
-
-def _without_secrets(model: str) -> str:
-    """An address without its login and its query, which may be a signature."""
-    return re.sub(r"://[^/]*@", "://", model.partition("?")[0])
 
 
 def _is_folder(output: str) -> bool:

@@ -9,7 +9,7 @@ import click
 
 from edgetask.cli.file_inputs import FileInput, find_files
 from edgetask.cli.inputs import arguments_and_lines
-from edgetask.cli.model_options import find_model, given_options, task_options
+from edgetask.cli.model_options import find_model, given_options, name_and_value, task_options
 from edgetask.cli.output import json_option, warn
 from edgetask.cli.printer import Printer
 from edgetask.cli.progress import with_progress
@@ -17,13 +17,6 @@ from edgetask.cli.task_calls import read_context, verb_of
 from edgetask.cli.videos import VideoSettings, run_video
 from edgetask.errors import EdgeTaskError
 from edgetask.loading import load
-
-
-def _setting(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name and equals):
-        raise ValueError("Expected NAME=VALUE, such as video_size=1280x720.")
-    return name, value
 
 
 @click.command("run", short_help="Run a model on texts, pictures, videos or sounds.")
@@ -50,7 +43,7 @@ def _setting(text: str) -> tuple[str, str]:
 )
 @click.option(
     "--video-option",
-    type=_setting,
+    type=name_and_value("NAME=VALUE, such as video_size=1280x720"),
     multiple=True,
     metavar="NAME=VALUE",
     help="Video: a setting for FFmpeg, such as video_size=1280x720 (repeat).",
