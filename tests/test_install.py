@@ -1,13 +1,13 @@
 """The main job, from a copy that was installed outside the checkout."""
 
 import json
-import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.arm.emulator import run
 
 pytestmark = [pytest.mark.install, pytest.mark.hub]
 
@@ -19,19 +19,6 @@ NO_NETWORK = """
 import os, sys
 sys.addaudithook(lambda event, _: event.startswith("socket.") and os._exit(99))
 """
-
-
-def run(*command, cwd, **variables):
-    done = subprocess.run(
-        [str(part) for part in command],
-        cwd=cwd,
-        env={**os.environ, **variables},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")

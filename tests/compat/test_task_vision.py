@@ -1,6 +1,5 @@
 """The Task Library's image tasks, on tiny models and against its recorded answers."""
 
-import io
 import json
 
 import numpy as np
@@ -11,6 +10,7 @@ from edgetask.compat.tflite_support.task import core, vision
 from edgetask.compat.tflite_support.task import processor as p
 from tests import tiny
 from tests.compat import models
+from tests.media.pictures import encoded
 from tests.runtime.stand_in import compiled_model
 from tests.vision import tiny_detectors
 from tests.vision.tiny_images import colour_model, plain
@@ -31,11 +31,6 @@ def classify(**options):
 def detect(objects, **options):
     task = make("ObjectDetector", tiny_detectors.detector(objects), p.DetectionOptions(**options))
     return task.detect(BLANK).detections
-
-
-def encoded(image, kind="PNG", **options):
-    image.save(file := io.BytesIO(), kind, **options)
-    return file.getvalue()
 
 
 def test_every_head_is_reported_with_raw_scores_and_blank_names():

@@ -1,21 +1,13 @@
 """Tiny records and configs."""
 
-import io
 import threading
 
 import numpy as np
-from PIL import Image
 
 from edgetask.data.records import encode_example, write_records
+from tests.media.pictures import encoded
 
 SIDES = ("ymin", "xmin", "ymax", "xmax")
-
-
-def encoded(picture, kind="PNG", **options):
-    file = io.BytesIO()
-    image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
-    image.save(file, kind, **options)
-    return file.getvalue()
 
 
 def noise(height, width, seed=0):

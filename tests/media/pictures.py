@@ -16,7 +16,7 @@ def smooth(width, height):
     return np.rint(np.dstack([x, y, (1 - x) * y]) * 255).astype(np.uint8)
 
 
-def encoded(image, kind, **options):
+def encoded(image, kind="PNG", **options):
     file = io.BytesIO()
     (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(
         file, kind, **options
