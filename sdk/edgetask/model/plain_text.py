@@ -42,7 +42,8 @@ def read_limited(
 ) -> bytes:
     """Read a file, refusing one above `max_bytes` without loading the rest of it."""
     name = os.fspath(path)
-    chunks, size = [], 0
+    chunks: list[bytes] = []
+    size = 0
     with open(name, "rb") as file:  # noqa: PTH123  (Path("") would be the working folder)
         # A pipe or a device states no size, and shows it only by being read.
         stated = os.fstat(file.fileno()).st_size

@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edgetask.errors import ModelError
+from edgetask.model.plain_text import read_limited
+
+MAX_FILE_BYTES = 256 << 20
 
 # TensorFlow's DataType, which files hold by number or by name.
 _TYPES = [
@@ -55,8 +58,9 @@ def node_name(tensor: str) -> str:
 
 
 def read_topology(path: Path) -> Topology:
+    data = read_limited(path, max_bytes=MAX_FILE_BYTES, error=ModelError)
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(data)
     except (ValueError, RecursionError) as error:
         reason = "it is binary data" if isinstance(error, UnicodeError) else error
         raise ModelError(
