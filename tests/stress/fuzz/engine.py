@@ -102,9 +102,10 @@ def fuzz(name, folder, seconds, seed):
 def _search(watcher, seeds, folder, seconds, seed):
     import atheris
 
-    from tests.stress.fuzz.mutation import mutate
+    from tests.stress.fuzz.mutation import mutate, single_changes
 
     start = time.process_time()
+    planned = (changed for data in seeds for changed in single_changes(data))
 
     def test(data):
         watcher(data)
@@ -115,6 +116,8 @@ def _search(watcher, seeds, folder, seconds, seed):
     def mutator(data, max_size, number):
         random = Random(number)
 
+        if random.random() < 0.5 and (changed := next(planned, None)):
+            return changed[:max_size]
         # Most of a corpus is refused early, for some fault that a further change only adds to.
         if random.random() < 0.5:
             data = random.choice(random.choice([seeds, watcher.recent or seeds]))

@@ -157,6 +157,7 @@ def records(folder, reference):
 def configs(folder, reference):
     """A pipeline.config, used on one record, or a file of a Hugging Face checkpoint."""
     from edgetask.data.pipeline.config import read_config
+    from edgetask.data.pipeline.sources import find_records
     from tests.data import pipeline_setup as setup
 
     seeds, record = [], setup.example(0)
@@ -176,6 +177,11 @@ def configs(folder, reference):
             return
         for split in ("train", "eval"):
             config = read_config(_put(folder / "fuzzed.config", data), split)
+            names = config.reader.input_path
+            # Only plain names are followed, so that the search stays out of other folders.
+            if not any(set(name) & set("/~") for name in names):
+                with contextlib.suppress(FileNotFoundError):
+                    find_records(config, None)
             room = config.num_classes * max(config.reader.max_number_of_boxes, 1)
             # Large pictures are rightly slow.
             if max(config.resizer.sides or [0]) <= 64 and room < 1 << 16:

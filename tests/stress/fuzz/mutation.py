@@ -9,6 +9,7 @@ FLOATS = [0.0, 0.5, -0.5, 1.5, 1e-45, 3e38, 1e308, float("inf"), float("-inf"), 
 TEXTS = ["", " ", "\0", "\ud800", "²", "é", "../x", "/", "~x", "x" * 300, "9" * 5000]
 _ODD_VALUES = [*NUMBERS, *FLOATS, *TEXTS, None, True, False, [], {}, [[]], [None], {"": None}]
 _ODD_WORDS = [str(value).encode(errors="surrogatepass") for value in NUMBERS + FLOATS + TEXTS]
+_ODD_WORDS += [b"0x" + b"f" * 4000, b"1j", b"\\0", b"@99999"]
 
 
 def mutate(data, other, random, mutate_bytes=None):
@@ -21,6 +22,27 @@ def mutate(data, other, random, mutate_bytes=None):
     if way < 0.5 and body and b"\0" not in body:
         return case + _change_text(body, donor, random)
     return case + (mutate_bytes(body) if mutate_bytes else _change_bytes(body, random))
+
+
+def single_changes(data):
+    """Each odd value in each place of a short text, which chance takes long to get through."""
+    case, body = data[:1], data[1:]
+    if len(body) > 2000 or b"\0" in body:
+        return
+    try:
+        root = [json.loads(body)]
+    except ValueError:
+        for word in re.finditer(rb"'[^']*'|[\w.+-]+", body):
+            yield from (
+                case + body[: word.start()] + odd + body[word.end() :] for odd in _ODD_WORDS
+            )
+        return
+    for parent, key in list(_places(root)):
+        sound = parent[key]
+        for odd in _ODD_VALUES:
+            parent[key] = odd
+            yield case + json.dumps(root[0]).encode()
+        parent[key] = sound
 
 
 def _change_bytes(body, random):
