@@ -272,3 +272,10 @@ def test_the_checkpoint_is_not_overwritten(folder, name):
 def test_a_stated_length_with_no_room_for_text_is_ignored(folder, convert):
     (folder / "tokenizer_config.json").write_text('{"model_max_length": 2}')
     assert BertNLClassifier(convert()).describe()["max_length"] == POSITIONS
+
+
+def test_more_albert_groups_than_a_float_holds(tmp_path, output):
+    folder = write_checkpoint(tmp_path / "albert", "albert")
+    edit_config(folder, num_hidden_groups=10**400)
+    with pytest.raises(ModelError, match=r"num_hidden_groups .* at most 1000"):
+        from_huggingface(folder, output)

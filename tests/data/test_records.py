@@ -132,3 +132,10 @@ def test_example_values():
 def test_any_bytes_parse_or_are_refused(data):
     with contextlib.suppress(InputError):
         assert Example(data).boxes().shape == (0, 4)
+
+
+def test_patterns_that_no_file_could_have(tmp_path):
+    with pytest.raises(FileNotFoundError, match="No file matches"):
+        find_shards(tmp_path / ("x" * 300))
+    with pytest.raises(InputError, match="NUL"):
+        find_shards("~a\0")

@@ -288,3 +288,9 @@ def test_label_files_packed_in_published_models(reference, saved):
                 assert saved(data.decode()).for_classes(len(rows)) == rows
                 checked += 1
     assert checked >= 10
+
+
+def test_a_printed_number_too_long_to_print(tmp_path):
+    (tmp_path / "labels.txt").write_text(f"['cat', 0x{'f' * 4000}]")
+    with pytest.raises(ModelError, match="expected valid JSON"):
+        read_labels(tmp_path / "labels.txt")

@@ -162,3 +162,9 @@ def test_a_dtype_that_numpy_takes_for_python_code(g, tmp_path, dtype):
     g.input("x", dtype={"type": dtype})
     with pytest.raises(ModelError, match="Expected a dtype"):
         OpGraph.load(g.save(tmp_path))
+
+
+def test_a_shard_name_too_long_for_a_file(model):
+    edit(model, lambda document: document["weightsManifest"][0].update(paths=["x" * 300]))
+    with pytest.raises(ModelError, match=r"weightsManifest of .* is damaged"):
+        OpGraph.load(model)

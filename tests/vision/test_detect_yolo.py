@@ -145,3 +145,13 @@ def test_a_layout_that_cannot_fit():
 def test_coco_names_with_gaps_are_not_shifted(reference, layout):
     model = yolo(yolo_table(layout, [(16, 0.9, (0, 0, 1, 1))], classes=80))
     assert detect(model, labels=reference / "labels/coco_labels.txt")[0].label == "dog"
+
+
+@pytest.mark.parametrize(
+    "notes",
+    ["'task': N, 'names': ['a']", "'stride': 1, 'names': [N]", "'task': 1, 'names': {N: 1}"],
+)
+def test_printed_notes_with_a_number_too_long_to_print_are_passed_over(notes):
+    printed = "{" + notes.replace("N", "0x" + "f" * 4000) + "}"
+    model = yolo(yolo_table("yolov8"), {"meta.txt": printed.encode()})
+    assert_found(edgetask.load(model).detect(IMAGE))

@@ -35,8 +35,9 @@ def read_encoder(config: Config, weights: Weights, prefix: str) -> Encoder:
     width, inner = config.count("hidden_size", 4096), config.count("intermediate_size", 16384)
     narrow = config.count("embedding_size", 128)
     steps, groups = config.count("num_hidden_layers", 12), config.count("num_hidden_groups", 1)
-    if steps > _MAX_STEPS:
-        raise config.invalid("num_hidden_layers", f"at most {_MAX_STEPS}")
+    for key, count in (("num_hidden_layers", steps), ("num_hidden_groups", groups)):
+        if count > _MAX_STEPS:
+            raise config.invalid(key, f"at most {_MAX_STEPS}")
     names = (
         f"{prefix}encoder.albert_layer_groups.{int(step / (steps / groups))}.albert_layers.{number}"
         for step in range(steps)

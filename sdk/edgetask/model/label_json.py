@@ -83,6 +83,8 @@ def read_printed(text: str) -> object:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(text.strip())
+            value = ast.literal_eval(text.strip())
+        repr(value)  # Raises for a number too long to print, so that no message will.
     except (ValueError, TypeError, SyntaxError, OverflowError, MemoryError, RecursionError):
         return None
+    return value

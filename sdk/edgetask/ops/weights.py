@@ -1,5 +1,6 @@
 """Reads the weight shards of a TensorFlow.js model."""
 
+import errno
 import math
 import os
 from collections.abc import Mapping
@@ -31,7 +32,9 @@ def read_weights(manifest: Any, model: Path) -> dict[str, Array]:
                 offset += size
     except ModelError:
         raise
-    except MALFORMED as error:
+    except (*MALFORMED, OSError) as error:
+        if isinstance(error, OSError) and error.errno != errno.ENAMETOOLONG:
+            raise
         raise ModelError(
             f"The weightsManifest of {model} is damaged ({error!r}). Convert the model again."
         ) from None

@@ -29,13 +29,13 @@ def find_shards(pattern: str | os.PathLike[str], *, beside: Path | None = None) 
 
     A relative pattern is looked up from the working folder, and then from the folder `beside`.
     """
-    text = os.path.expanduser(pattern)  # noqa: PTH111  (Path's raises for an unknown user)
+    text = os.path.expanduser(check_path(pattern))  # noqa: PTH111 (Path's raises for no user)
     folders = [Path()] if beside is None or Path(text).is_absolute() else [Path(), beside]
     for folder in folders:
         if found := _matches(text, folder):
             return found
     problem = "No file matches"
-    if any((folder / text).is_dir() for folder in folders):
+    if any(os.path.isdir(folder / text) for folder in folders):  # noqa: PTH112 (any text is fine)
         problem = "Expected files or a pattern such as folder/*.tfrecord, got a folder"
     elif len(folders) > 1:
         problem += f" in the working folder or in {beside}"
@@ -58,4 +58,9 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
 
 
 def _is_file(path: Path) -> bool:
-    return path.exists() and not path.is_dir()
+    try:
+        return path.exists() and not path.is_dir()
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        return False
