@@ -5,6 +5,7 @@ import math
 from edgetask.model.flatbuffer import Data, FlatBuffer, FlatBufferError, Table
 from edgetask.model.graph import Graph, Tensor
 from edgetask.model.graph_reader import Contents
+from edgetask.model.operator_checks import check_operands
 
 _MAX_RANK = 16
 
@@ -21,6 +22,8 @@ def check_references(contents: Contents) -> None:
             _check_tensor(tensor, contents.buffers)
         _check_wiring(graph)
         _check_order(graph)
+        _check_constants(graph, contents.buffers)
+        check_operands(graph, contents.small_buffers)
     for name, number in contents.named_buffers.items():
         if number >= len(contents.buffers):
             raise FlatBufferError(f"its entry {name!r} refers to a buffer that is not there")
@@ -37,7 +40,7 @@ def _check_tensor(tensor: Tensor, buffers: tuple[tuple[int, int], ...]) -> None:
     if tensor.buffer and tensor.buffer >= len(buffers):
         raise FlatBufferError(f"tensor {tensor.name!r} refers to a buffer that is not there")
     stored = buffers[tensor.buffer][1] if tensor.buffer else 0
-    if 0 < stored < tensor.nbytes and not tensor.sparse:
+    if stored and (stored < tensor.nbytes or 0 in tensor.shape) and not tensor.sparse:
         raise FlatBufferError(
             f"tensor {tensor.describe()} needs {tensor.nbytes:,} bytes and has {stored:,}"
         )
@@ -64,6 +67,15 @@ def _check_order(graph: Graph) -> None:
         if not operator.custom and used.intersection(operator.outputs) - {-1}:
             raise FlatBufferError(f"a {operator.name} writes a tensor that was used before")
         used.update(operator.outputs)
+
+
+def _check_constants(graph: Graph, buffers: tuple[tuple[int, int], ...]) -> None:
+    """Constants stay in the mapped file, which cannot be written."""
+    written = {number for operator in graph.operators for number in operator.outputs}
+    for number in written.union(graph.inputs) - {-1}:
+        tensor = graph.tensors[number]
+        if tensor.buffer and buffers[tensor.buffer][1]:
+            raise FlatBufferError(f"the constant {tensor.describe()} would be written to")
 
 
 def check_structure(data: Data) -> None:

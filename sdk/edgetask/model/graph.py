@@ -67,7 +67,10 @@ class Tensor(NamedTuple):
 
 
 class Operator(NamedTuple):
-    """`name` is the schema's, or a custom operator's own. An input of -1 is left out."""
+    """`name` is the schema's, or a custom operator's own. An input of -1 is left out.
+
+    `options` are those that the file states, and are read only for operators.CHECKED_OPTIONS.
+    """
 
     name: str
     inputs: tuple[int, ...]
@@ -75,6 +78,7 @@ class Operator(NamedTuple):
     version: int = 1
     custom: bool = False
     custom_options: bytes = b""
+    options: tuple[tuple[str, int], ...] = ()
 
 
 class Graph(NamedTuple):

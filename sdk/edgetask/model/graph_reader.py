@@ -4,19 +4,25 @@ from typing import NamedTuple
 
 from edgetask.model.flatbuffer import Data, FlatBuffer, FlatBufferError, Table
 from edgetask.model.graph import Graph, Operator, Quantization, Signature, Tensor
-from edgetask.model.operators import CUSTOM, OPERATOR_NAMES, TENSOR_TYPES
+from edgetask.model.operators import CHECKED_OPTIONS, CUSTOM, OPERATOR_NAMES, OPTIONS, TENSOR_TYPES
 
 # Larger options are compiled programs, as for the Edge TPU, which we have no use for.
 _MAX_CUSTOM_OPTIONS = 4096
+_SMALL_BUFFER = 128
+_OPTION_SLOTS = {name: OPTIONS[name].slots() for name in CHECKED_OPTIONS}
 
 
 class Contents(NamedTuple):
-    """`buffers` are (start, length) in the file, and `extent` is where the flatbuffer ends."""
+    """`buffers` are (start, length) in the file, and `extent` is where the flatbuffer ends.
+
+    `small_buffers` has the bytes of those that could be a list of sizes or axes.
+    """
 
     description: str
     graphs: tuple[Graph, ...]
     signatures: tuple[Signature, ...]
     buffers: tuple[tuple[int, int], ...]
+    small_buffers: dict[int, bytes]
     named_buffers: dict[str, int]
     extent: int
 
@@ -27,11 +33,17 @@ def read_contents(data: Data) -> Contents:
     if (version := root.number(0, "I")) != 3:
         raise FlatBufferError(f"its schema version is {version}, not 3")
     codes = [_operator_code(table) for table in root.tables(1)]
+    buffers = tuple(_buffer(source, table) for table in root.tables(4))
     return Contents(
         description=root.string(3) or "",
         graphs=tuple(_graph(source, table, codes) for table in root.tables(2)),
         signatures=tuple(_signature(table) for table in root.tables(7)),
-        buffers=tuple(_buffer(source, table) for table in root.tables(4)),
+        buffers=buffers,
+        small_buffers={
+            number: data[start : start + length]
+            for number, (start, length) in enumerate(buffers)
+            if number and 0 < length <= _SMALL_BUFFER
+        },
         named_buffers={table.string(0) or "": table.number(1, "I") for table in root.tables(6)},
         extent=source.extent,
     )
@@ -96,13 +108,24 @@ def _operator(source: FlatBuffer, table: Table, codes: list[Operator]) -> Operat
     if index >= len(codes):
         raise FlatBufferError(f"an operator has code number {index} of {len(codes)}")
     code = codes[index]
-    options = b""
+    custom_options = b""
     if code.custom:
         outside_span(source, table, 9)
         if table.span(5)[1] <= _MAX_CUSTOM_OPTIONS:
-            options = table.blob(5)
+            custom_options = table.blob(5)
+    options = _options(table, code.name) if code.name in _OPTION_SLOTS else ()
     inputs, outputs = table.numbers(1, "i"), table.numbers(2, "i")
-    return Operator(code.name, inputs, outputs, code.version, code.custom, options)
+    return Operator(code.name, inputs, outputs, code.version, code.custom, custom_options, options)
+
+
+def _options(operator: Table, name: str) -> tuple[tuple[str, int], ...]:
+    # Like the runtimes, take the options of another operator for none.
+    table = operator.table(4) if operator.number(3, "B") == OPTIONS[name].code else None
+    if table is None:
+        return ()
+    fields = _OPTION_SLOTS[name]
+    stated = (slot for slot in table.slots() if slot < len(fields))
+    return tuple((fields[slot][0], table.number(slot, fields[slot][1])) for slot in stated)
 
 
 def _signature(table: Table) -> Signature:

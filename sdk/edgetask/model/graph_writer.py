@@ -156,7 +156,7 @@ def _operator(writer: FlatBufferWriter, operator: Operator, code: int, values: O
         2: writer.numbers("i", operator.outputs),
     }
     layout = None if operator.custom else OPTIONS.get(operator.name)
-    slots = [field.split(":") for field in layout.fields.split()] if layout else []
+    slots = layout.slots() if layout else []
     if unknown := values.keys() - {name for name, _ in slots}:
         raise ValueError(f"{operator.name} has no option {', '.join(sorted(unknown))}")
     if layout:

@@ -40,7 +40,7 @@ class Model(Closing):
             self.file.check_sha256(sha256)
         try:
             self.contents = read_contents(self.file.data)
-            check_references(self.contents, self.file.data)
+            check_references(self.contents)
         except FlatBufferError as error:
             raise self._damaged(error) from None
         self.graph = self.contents.graphs[0]

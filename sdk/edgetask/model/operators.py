@@ -53,8 +53,12 @@ class Options(NamedTuple):
     code: int
     fields: str = ""
 
+    def slots(self) -> list[list[str]]:
+        return [field.split(":") for field in self.fields.split()]
+
 
 _WINDOW = "padding:b stride_w:i stride_h:i"
+_DILATION = "dilation_w_factor:i dilation_h_factor:i"
 _POOL = Options(5, f"{_WINDOW} filter_width:i filter_height:i activation:b")
 _REDUCE = Options(27, "keep_dims:?")
 
@@ -65,9 +69,9 @@ OPTIONS = {
     "AVERAGE_POOL_2D": _POOL,
     "BATCH_MATMUL": Options(101, "adj_x:? adj_y:? asymmetric_quantize_inputs:?"),
     "CONCATENATION": Options(10, "axis:i activation:b"),
-    "CONV_2D": Options(1, f"{_WINDOW} activation:b"),
+    "CONV_2D": Options(1, f"{_WINDOW} activation:b {_DILATION}"),
     "CUMSUM": Options(102, "exclusive:? reverse:?"),
-    "DEPTHWISE_CONV_2D": Options(2, f"{_WINDOW} depth_multiplier:i activation:b"),
+    "DEPTHWISE_CONV_2D": Options(2, f"{_WINDOW} depth_multiplier:i activation:b {_DILATION}"),
     "DIV": Options(29, "activation:b"),
     "FULLY_CONNECTED": Options(
         8, "activation:b weights_format:b keep_num_dims:? asymmetric_quantize_inputs:?"
@@ -93,3 +97,6 @@ OPTIONS = {
     "SUM": _REDUCE,
     "UNPACK": Options(64, "num:i axis:i"),
 }
+
+# The runtimes crash on some values of these operators' options.
+CHECKED_OPTIONS = ("AVERAGE_POOL_2D", "CONV_2D", "DEPTHWISE_CONV_2D", "MAX_POOL_2D", "SPLIT")

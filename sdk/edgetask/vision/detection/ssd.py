@@ -9,6 +9,7 @@ from edgetask.errors import ModelError
 from edgetask.model import Model, Tensor
 from edgetask.model.graph import Operator
 from edgetask.model.metadata import BoundingBoxProperties, BoxType, CoordinateType
+from edgetask.model.post_process import read_options
 from edgetask.model.score_kind import score_kind
 from edgetask.scoring.head import sigmoid
 from edgetask.vision.detection.layout import Candidates, Layout, Outputs, check_readable, corners
@@ -91,13 +92,7 @@ def _box_format(model: Model, unstated: tuple[int, ...]) -> BoundingBoxPropertie
 
 
 def _read_options(operator: Operator) -> _Options:
-    from flatbuffers import flexbuffers
-
-    try:
-        options = flexbuffers.GetRoot(operator.custom_options).AsMap
-        keys = [key.AsKey for key in options.Keys]
-        regular = "use_regular_nms" in keys and bool(options["use_regular_nms"].AsInt)
-        rows = 1 if regular else options["max_classes_per_detection"].AsInt
-        return _Options(max(options["num_classes"].AsInt, 0) or None, max(rows, 1), regular)
-    except Exception:  # the reader raises many kinds, and the runtime has accepted the options
-        return _Options()
+    options = read_options(operator.custom_options)
+    regular = bool(options.get("use_regular_nms"))
+    rows = 1 if regular else options["max_classes_per_detection"]
+    return _Options(int(options["num_classes"]), int(rows), regular)
