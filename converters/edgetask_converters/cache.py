@@ -1,39 +1,12 @@
 """Models from the Hugging Face Hub, converted once and kept in the user's cache folder."""
 
-import contextlib
-import fcntl
-import os
-from collections.abc import Iterator
 from pathlib import Path
 
-from edgetask.files import expand_home
+from edgetask.cache import cache_folder, sole_writer
 from edgetask_converters.hub_names import HUB_PREFIX, check_hub_name
 
 # Raise this when files that were converted earlier should no longer be used.
 _GENERATION = 1
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("EDGETASK_CACHE"):
-        return expand_home(chosen)
-    base = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (base if base.is_absolute() else Path.home() / ".cache") / "edgetask"
-
-
-@contextlib.contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    """Wait until no other process writes to this cache folder, and clear what one left behind."""
-    folder.mkdir(parents=True, exist_ok=True)
-    # The system lifts this lock when its holder ends, however that happens.
-    with (folder / ".lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
-            for left_by_a_killed_process in folder.glob(".*.part"):
-                left_by_a_killed_process.unlink()
-            yield
-        finally:
-            # Closing would leave it with any child that was forked meanwhile.
-            fcntl.flock(lock, fcntl.LOCK_UN)
 
 
 def cached_path(name: str) -> Path:

@@ -6,9 +6,9 @@ import warnings
 from pathlib import Path, PurePosixPath
 from urllib import parse
 
+from edgetask.cache import cache_folder, sole_writer
 from edgetask.errors import InputError
 from edgetask.files import replace_atomically
-from edgetask_converters.cache import cache_folder, sole_writer
 
 
 def downloaded_model(url: str, *, sha256: str | None = None, refresh: bool = False) -> Path:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from edgetask_converters.cache import cache_folder
+from edgetask.cache import cache_folder
 
 MIRROR_VARIABLE = "EDGETASK_STARTER_MIRROR"
 

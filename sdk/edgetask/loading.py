@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from edgetask.ensemble.manifest import SavedMember
     from edgetask.media import PixelFormat
     from edgetask.model.labels import LabelSource
-    from edgetask.runtime import DelegateOption, RuntimeName
+    from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
     from edgetask.text.vocabulary import VocabSource
     from edgetask.vision.image_input import PerChannel, Resize
 
@@ -52,6 +52,7 @@ class Options(TypedDict, total=False):
     sha256: str | None
     mmap: bool
     max_memory: int | None
+    weight_cache: "WeightCacheOption"
     vocab: "VocabSource | None"
     lowercase: bool | None
     delimiter: str | None

@@ -14,11 +14,11 @@ from edgetask.errors import DeviceError
 from edgetask.files import Closing, expand_home
 from edgetask.model import Model, ModelSource
 from edgetask.options import check_count, check_flag
-from edgetask.runtime import DelegateOption, RuntimeName, Session
+from edgetask.runtime import DelegateOption, RuntimeName, Session, WeightCacheOption
 from edgetask.unpickling import Recipe, restore_task
 
 MAX_THREADS = 256
-_FILE_OPTIONS = ("labels", "vocab", "fallback")
+_FILE_OPTIONS = ("labels", "vocab", "fallback", "weight_cache")
 _IMPORT_PATIENCE = 5.0
 
 
@@ -49,16 +49,23 @@ class Task(Closing):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         threads = check_count("threads", threads, most=MAX_THREADS)
         max_memory = check_count("max_memory (bytes)", max_memory)
         mapped = check_flag("mmap", mmap) is not False
+        if not isinstance(weight_cache, str | os.PathLike):
+            weight_cache = bool(check_flag("weight_cache (unless it is a folder)", weight_cache))
         if not isinstance(model, Model):
             model = Model(model, sha256=sha256, mmap=mapped)
         # Opened now, so that a broken one is not first noticed on the day that it is needed.
         spare = None if fallback is None else Model(fallback, mmap=mapped)
         session = functools.partial(
-            Session, runtime=runtime, max_memory=max_memory, finite_inputs=True
+            Session,
+            runtime=runtime,
+            max_memory=max_memory,
+            weight_cache=weight_cache,
+            finite_inputs=True,
         )
         self._given_model = model
         self._new_session: Callable[..., Session] = functools.partial(
@@ -99,6 +106,11 @@ class Task(Closing):
     def delegate(self) -> str:
         """Where the model runs: "cpu", also after a fallback, or the delegate's name."""
         return self._session.delegate
+
+    @property
+    def weight_cache(self) -> bool:
+        """Whether a weight cache is in use: asking for one is not enough on every machine."""
+        return self._session.has_weight_cache
 
     def describe(self) -> dict[str, Any]:
         """How this task prepares its input and reads its output, as plain data for people."""

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from edgetask import BertNLClassifier
+from edgetask.cache import cache_folder
 from edgetask.errors import InputError
 from edgetask_converters import from_huggingface
-from edgetask_converters.cache import cache_folder, converted_model
+from edgetask_converters.cache import converted_model
 from tests.cli.running import edgetask
 from tests.converters.checkpoints import edit_config, split_into_shards, write_checkpoint
 from tests.converters.local_hub import LocalHub

@@ -14,7 +14,7 @@ from edgetask.model.labels import LabelSource
 from edgetask.model.purpose import guess_task, wrong_kind
 from edgetask.results.audio import AudioWindow, AudioWindows
 from edgetask.results.categories import Categories
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.scoring.head import ClassifierHead
 
 
@@ -48,6 +48,7 @@ class AudioClassifier(AudioTask):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -58,6 +59,7 @@ class AudioClassifier(AudioTask):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         check_takes_sound(self._model, "AudioClassifier")
         # Labels or a head are the caller's word that an output which looks otherwise is scores.

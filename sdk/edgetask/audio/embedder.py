@@ -10,7 +10,7 @@ from edgetask.audio.audio_input import AudioInput, check_takes_sound
 from edgetask.audio.audio_task import DEFAULT_OVERLAP, AudioTask, check_clips
 from edgetask.media.sound import SoundSource, Window, read_clip, read_stream
 from edgetask.model import Model, ModelSource
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.scoring.embedding import EmbeddingHead
 
 
@@ -32,6 +32,7 @@ class AudioEmbedder(AudioTask):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -42,6 +43,7 @@ class AudioEmbedder(AudioTask):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         check_takes_sound(self._model, "AudioEmbedder")
         self._head = EmbeddingHead.from_model(self._model, "AudioEmbedder", head)

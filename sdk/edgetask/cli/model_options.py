@@ -125,6 +125,12 @@ _OPTIONS = [
     click.option(
         "--max-memory", type=_size, metavar="SIZE", help="Limit for working tensors. Default: 512M."
     ),
+    click.option(
+        "--weight-cache",
+        is_flag=True,
+        default=None,
+        help="Keep the packed weights in a file that processes share.",
+    ),
 ]
 
 

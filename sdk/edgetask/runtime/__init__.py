@@ -2,6 +2,6 @@
 
 from edgetask.runtime.backends import RuntimeName
 from edgetask.runtime.delegate_names import DelegateOption
-from edgetask.runtime.session import Session, default_threads
+from edgetask.runtime.session import Session, WeightCacheOption, default_threads
 
-__all__ = ["DelegateOption", "RuntimeName", "Session", "default_threads"]
+__all__ = ["DelegateOption", "RuntimeName", "Session", "WeightCacheOption", "default_threads"]

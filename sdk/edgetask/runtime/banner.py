@@ -1,21 +1,24 @@
-"""Keeps XNNPACK's greeting, which no setting turns off, out of the caller's standard error."""
+"""Keeps the runtime's greetings, which no setting turns off, out of the caller's standard error."""
 
 import contextlib
 import os
+import re
 import threading
 from collections.abc import Iterator
 
 _BANNER = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
+# CompiledModel also reports on each accelerator that it looks for.
+_SEARCH = rb"(?m)^(INFO: |WARNING: (?=\[\w+_registry))\[\w+\.cc:\d+\] .*\n"
 
 _banner_seen = False
 
 
 @contextlib.contextmanager
-def without_banner() -> Iterator[None]:
-    """Hold back what is written to descriptor 2, then pass on all of it but the greeting."""
+def without_banner(*, every_time: bool = False) -> Iterator[None]:
+    """Hold back what is written to descriptor 2, then pass on all but the greetings."""
     global _banner_seen
-    # It comes once a process. Another thread could start a child that inherits the detour.
-    if _banner_seen or threading.active_count() > 1 or not _can_divert():
+    # XNNPACK's comes once a process. Another thread could start a child that inherits the detour.
+    if (_banner_seen and not every_time) or threading.active_count() > 1 or not _can_divert():
         yield
         return
     with os.fdopen(os.memfd_create("stderr"), "w+b", buffering=0) as held:
@@ -28,7 +31,9 @@ def without_banner() -> Iterator[None]:
             os.close(real)
             held.seek(0)
             written = held.read()
-            _banner_seen = _BANNER in written
+            _banner_seen |= _BANNER in written
+            if every_time:
+                written = re.sub(_SEARCH, b"", written)
             with contextlib.suppress(OSError):
                 os.write(2, written.replace(_BANNER, b""))
 

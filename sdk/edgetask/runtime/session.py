@@ -13,12 +13,15 @@ from numpy.typing import NDArray
 
 from edgetask.errors import EdgeTaskError, InputError
 from edgetask.model import Model, Tensor
+from edgetask.model.source import ModelBytes
 from edgetask.runtime.backends import find_backend
 from edgetask.runtime.banner import without_banner
 from edgetask.runtime.delegate_names import DelegateOption, choose_delegate
 from edgetask.runtime.failures import check_operators, delegate_failure, load_failure, run_failure
 from edgetask.runtime.memory import DEFAULT_MAX_MEMORY, check_memory
 from edgetask.runtime.pages import release_mapped_pages
+
+WeightCacheOption = bool | str | os.PathLike[str]
 
 _sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
 
@@ -45,6 +48,7 @@ class Session:
         delegate: DelegateOption = "auto",
         runtime: str | None = None,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
         finite_inputs: bool = False,
     ) -> None:
         self.model = model
@@ -62,6 +66,12 @@ class Session:
         check_memory(model, DEFAULT_MAX_MEMORY if max_memory is None else max_memory)
         if not self.backend.verifies_models:
             model.check_structure()
+        self._weights: ModelBytes | None = None
+        if weight_cache:
+            from edgetask.runtime.weight_cache import open_weight_cache
+
+            folder = None if weight_cache is True else weight_cache
+            self._weights = open_weight_cache(folder, model, self.backend, self.delegate)
         self.inputs = model.inputs
         self.outputs = self._load()
         _sessions.add(self)
@@ -72,7 +82,7 @@ class Session:
             _check_finite(inputs)
         with self._lock:
             self.check_open()
-            self.model.file.check_unchanged()
+            self._check_unchanged()
             if self._interpreter is None:
                 self._load()
             try:
@@ -84,8 +94,17 @@ class Session:
                     raise delegate_failure(error, self.model, self.delegate) from None
                 raise run_failure(error, self.model, self.backend) from None
             # Weights that were overwritten during the call give wrong answers, not errors.
-            self.model.file.check_unchanged()
+            self._check_unchanged()
             return outputs
+
+    @property
+    def has_weight_cache(self) -> bool:
+        return self._weights is not None
+
+    def _check_unchanged(self) -> None:
+        self.model.file.check_unchanged()
+        if self._weights:
+            self._weights.check_unchanged()
 
     def check_open(self) -> None:
         if self._closed:
@@ -95,7 +114,7 @@ class Session:
         """Wait for a running call, then free the interpreter. The model stays open."""
         with self._lock:
             self._closed = True
-            self._interpreter = None
+            self._interpreter = self._weights = None
 
     def closed_copy(self) -> "Session":
         """What a task keeps on closing, when others go on using this session."""
@@ -121,21 +140,19 @@ class Session:
 
     def _load(self) -> tuple[Tensor, ...]:
         content = self.model.file.for_runtime()
-        source = {"model_path" if isinstance(content, str) else "model_content": content}
         delegates = []
         if self._delegate:
             from edgetask.runtime.delegates import load_delegate, warn_if_idle
 
             delegates.append(load_delegate(self._delegate, self.model, self.backend))
         try:
-            interpreter = self.backend.module.Interpreter(
-                **source, num_threads=self.threads, experimental_delegates=delegates
-            )
+            interpreter = self._new_interpreter(content, delegates)
             if self._delegate and self._delegate.library:
                 warn_if_idle(interpreter, self._delegate, self.model)
             with without_banner():
                 interpreter.allocate_tensors()
-            shapes = [tuple(map(int, each["shape"])) for each in interpreter.get_output_details()]
+            shapes = {each["index"]: each["shape"] for each in interpreter.get_output_details()}
+            found = [tuple(map(int, shapes[tensor.number])) for tensor in self.model.outputs]
         except Exception as error:  # the bindings raise many kinds on a damaged model
             if self._delegate:
                 raise delegate_failure(error, self.model, self.delegate) from None
@@ -146,7 +163,18 @@ class Session:
         self._interpreter = interpreter
         return tuple(
             tensor._replace(shape=shape, signature=tensor.signature or shape)
-            for tensor, shape in zip(self.model.outputs, shapes, strict=True)
+            for tensor, shape in zip(self.model.outputs, found, strict=True)
+        )
+
+    def _new_interpreter(self, content: str | bytes, delegates: list[Any]) -> Any:
+        if self._weights:
+            from edgetask.runtime.compiled import CompiledInterpreter
+
+            with without_banner(every_time=True):
+                return CompiledInterpreter(content, str(self._weights.for_runtime()), self.threads)
+        source = {"model_path" if isinstance(content, str) else "model_content": content}
+        return self.backend.module.Interpreter(
+            **source, num_threads=self.threads, experimental_delegates=delegates
         )
 
     def _recover_from_fork(self) -> None:

@@ -7,7 +7,7 @@ from edgetask.model import Model, ModelSource
 from edgetask.model.labels import LabelSource
 from edgetask.options import check_many, text_and_pair
 from edgetask.results.categories import TextCategories
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.scoring.head import ClassifierHead
 from edgetask.task import Task
 from edgetask.text.bert_input import BertInput
@@ -45,6 +45,7 @@ class BertNLClassifier(Task):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -55,6 +56,7 @@ class BertNLClassifier(Task):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         self._input = BertInput.from_model(
             self._model, "BertNLClassifier", vocab=vocab, lowercase=lowercase, max_length=max_length

@@ -11,7 +11,7 @@ from edgetask.errors import InputError
 from edgetask.model import Model, ModelSource
 from edgetask.model.traits import takes_bert_tokens, takes_word_row
 from edgetask.options import check_many
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.scoring.embedding import EmbeddingHead
 from edgetask.task import Task
 from edgetask.text.bert_input import BertInput
@@ -46,6 +46,7 @@ class TextEmbedder(Task):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -56,6 +57,7 @@ class TextEmbedder(Task):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         self._input = embedder_input(
             self._model,

@@ -7,7 +7,7 @@ from edgetask.model import Model, ModelSource
 from edgetask.model.labels import LabelSource
 from edgetask.options import check_many
 from edgetask.results.word_categories import WordCategories
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.scoring.head import ClassifierHead
 from edgetask.scoring.names import label_files
 from edgetask.task import Task
@@ -52,6 +52,7 @@ class NLClassifier(Task):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -62,6 +63,7 @@ class NLClassifier(Task):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         model = self._model
         self._input = word_or_string_input(

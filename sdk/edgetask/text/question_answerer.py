@@ -11,7 +11,7 @@ from edgetask.errors import InputError
 from edgetask.model import Model, ModelSource
 from edgetask.options import check_count, check_many
 from edgetask.results.answers import Answers
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.task import Task
 from edgetask.text.bert_input import BertInput, check_text
 from edgetask.text.span_head import SpanHead
@@ -46,6 +46,7 @@ class BertQuestionAnswerer(Task):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -56,6 +57,7 @@ class BertQuestionAnswerer(Task):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         task = "BertQuestionAnswerer"
         self._head = SpanHead.from_model(self._model, task)

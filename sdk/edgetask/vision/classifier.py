@@ -9,7 +9,7 @@ from edgetask.model.labels import LabelSource
 from edgetask.model.purpose import guess_task, wrong_kind
 from edgetask.model.ultralytics import read_export_notes
 from edgetask.results.categories import Categories
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.scoring.head import ClassifierHead
 from edgetask.scoring.names import label_files
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
@@ -50,6 +50,7 @@ class ImageClassifier(ImageTask):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -60,6 +61,7 @@ class ImageClassifier(ImageTask):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         # Labels or a head are the caller's word that an output which looks otherwise is scores.
         if labels is None and head is None and guess_task(self._model) != "ImageClassifier":

@@ -8,7 +8,7 @@ from edgetask.media import ImageSource, PixelFormat
 from edgetask.model import Model, ModelSource
 from edgetask.model.labels import LabelSource
 from edgetask.results.detections import Detections
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.vision.detection.decoder import Decoder
 from edgetask.vision.image_input import PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
@@ -52,6 +52,7 @@ class ObjectDetector(ImageTask):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -62,6 +63,7 @@ class ObjectDetector(ImageTask):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         self._decoder = Decoder.from_model(
             self._model,

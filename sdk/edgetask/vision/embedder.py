@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edgetask.media import ImageSource, PixelFormat
 from edgetask.model import Model, ModelSource
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.scoring.embedding import EmbeddingHead
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
@@ -37,6 +37,7 @@ class ImageEmbedder(ImageTask):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -47,6 +48,7 @@ class ImageEmbedder(ImageTask):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         self._head = EmbeddingHead.from_model(self._model, "ImageEmbedder", head)
         self._set_up_input(

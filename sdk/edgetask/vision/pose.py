@@ -11,7 +11,7 @@ from edgetask.media import ImageSource, PixelFormat, Placement
 from edgetask.model import Model, ModelSource
 from edgetask.model.purpose import wrong_kind
 from edgetask.results.pose import Pose
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.scoring.head import check_finite
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
@@ -50,6 +50,7 @@ class PoseEstimator(ImageTask):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -60,6 +61,7 @@ class PoseEstimator(ImageTask):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         _check_output(self._model)
         self._set_up_input(

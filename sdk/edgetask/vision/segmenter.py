@@ -9,7 +9,7 @@ from edgetask.model import Model, ModelSource
 from edgetask.model.labels import LabelSource
 from edgetask.options import check_flag
 from edgetask.results.segmentation import Segmentation
-from edgetask.runtime import DelegateOption, RuntimeName
+from edgetask.runtime import DelegateOption, RuntimeName, WeightCacheOption
 from edgetask.vision.image_input import Conventions, PerChannel, Resize
 from edgetask.vision.image_task import ImageTask, check_images
 from edgetask.vision.mask_decoding import decode_mask
@@ -45,6 +45,7 @@ class ImageSegmenter(ImageTask):
         sha256: str | None = None,
         mmap: bool = True,
         max_memory: int | None = None,
+        weight_cache: WeightCacheOption = False,
     ) -> None:
         super().__init__(
             model,
@@ -55,6 +56,7 @@ class ImageSegmenter(ImageTask):
             sha256=sha256,
             mmap=mmap,
             max_memory=max_memory,
+            weight_cache=weight_cache,
         )
         self._output = MaskOutput.from_model(self._model, head=head, labels=labels, locale=locale)
         self._set_up_input(

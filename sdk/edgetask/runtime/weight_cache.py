@@ -1,0 +1,129 @@
+"""XNNPACK's packed weights in a file that processes share, in place of a private copy each.
+
+The runtime would take another model's cache, or a damaged one, and answer wrongly. So a file is
+named KEY-CHECKSUM.weights, and gets that name only when it is whole and has been tried.
+"""
+
+import contextlib
+import hashlib
+import os
+import platform
+import warnings
+import zlib
+from pathlib import Path
+
+from edgetask.cache import cache_folder, sole_writer
+from edgetask.files import expand_home
+from edgetask.model import Model
+from edgetask.model.source import ModelBytes, open_bytes
+from edgetask.runtime.backends import Backend
+
+_CPU_FACTS = ("flags", "model name", "Features", "CPU implementer", "CPU part")
+# CompiledModel fixes the sizes of the outputs before a run; with these, the data decides them.
+_OPEN_ENDED = {"WHERE", "UNIQUE", "NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "WHILE", "IF"}
+
+
+class _UnavailableError(Exception):
+    """Says why there is no cache, as the end of a sentence."""
+
+
+def open_weight_cache(
+    folder: str | os.PathLike[str] | None, model: Model, backend: Backend, delegate: str
+) -> ModelBytes | None:
+    """The checked cache file, made first if need be; None, with a warning, if there can be none."""
+    home = cache_folder() / "weights" if folder is None else expand_home(folder)
+    try:
+        cpu = _cpu_facts()
+        _check_possible(model, backend, delegate, cpu)
+        key = _key(model, backend, cpu)
+        if found := _find(home, key):
+            return found
+        with sole_writer(home):
+            return _find(home, key) or _make(home, key, model)
+    except (_UnavailableError, OSError) as error:
+        reason = str(error)
+        if isinstance(error, OSError):
+            reason = f"{home} cannot be used ({error.strerror}). Name another folder"
+        warnings.warn(f"{model.name} runs without a weight cache: {reason}.", stacklevel=2)
+        return None
+
+
+def _cpu_facts() -> list[str]:
+    """What decides XNNPACK's kernels, and with them the layout of the packed weights."""
+    try:
+        lines = Path("/proc/cpuinfo").read_text(errors="replace").splitlines()
+    except OSError:
+        raise _UnavailableError("it needs Linux") from None
+    return sorted({line for line in lines if line.startswith(_CPU_FACTS)})
+
+
+def _check_possible(model: Model, backend: Backend, delegate: str, cpu: list[str]) -> None:
+    if backend.name != "litert":
+        raise _UnavailableError(f"only LiteRT has one, not {backend.name}")
+    if delegate != "cpu":
+        raise _UnavailableError(f"it is for the CPU, and the model runs on {delegate}")
+    if platform.machine() == "aarch64" and "atomics" not in " ".join(cpu).split():
+        raise _UnavailableError("LiteRT's needs ARMv8.1, as in a Pi 5, and this CPU is older")
+    if any(tensor.dtype == "string" for tensor in model.inputs + model.outputs):
+        raise _UnavailableError("LiteRT's cannot pass strings")
+    if found := _OPEN_ENDED & {operator.name for operator in model.graph.operators}:
+        raise _UnavailableError(f"with {min(found)}, the size of its outputs may vary")
+
+
+def _key(model: Model, backend: Backend, cpu: list[str]) -> str:
+    # Home-made builds of the runtime can share a version.
+    libraries = sorted(Path(backend.module.__file__).parent.glob("lib*.so"))
+    sizes = [library.stat().st_size for library in libraries]
+    facts = repr([model.file.sha256(), backend.version, sizes, cpu])
+    return hashlib.sha256(facts.encode()).hexdigest()[:32]
+
+
+def _name(key: str, file: ModelBytes) -> str:
+    checksum = 0
+    for chunk in file.chunks():
+        checksum = zlib.crc32(chunk, checksum)
+    return f"{key}-{checksum:08x}.weights"
+
+
+def _find(folder: Path, key: str) -> ModelBytes | None:
+    for path in folder.glob(f"{key}-*.weights"):
+        with contextlib.suppress(FileNotFoundError):
+            file = open_bytes(path)
+            if path.name == _name(key, file):
+                return file
+            file.close()
+    return None
+
+
+def _make(folder: Path, key: str, model: Model) -> ModelBytes:
+    for damaged in folder.glob(f"{key}-*.weights"):
+        damaged.unlink()
+    partial = folder / f".{key}.{os.urandom(4).hex()}.part"
+    try:
+        _pack_in_child(model, partial)
+        # The key is that of the model as it was opened.
+        model.file.check_unchanged()
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        with contextlib.closing(open_bytes(partial)) as file:
+            name = _name(key, file)
+        return open_bytes(partial.replace(folder / name))
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _pack_in_child(model: Model, target: Path) -> None:
+    """The runtime aborts its process if the disk fills up, or if the CPU is too old for it."""
+    from edgetask.children import call_in_child
+    from edgetask.runtime.trial import TIMEOUT_SECONDS
+    from edgetask.runtime.weight_packing import pack
+
+    content = b"".join(model.file.chunks())
+    how, detail, last_words = call_in_child(
+        pack, str(target.absolute()), timeout=TIMEOUT_SECONDS, stdin=content
+    )
+    if (how, detail) != ("reply", None):
+        cause = detail if how == "reply" else last_words or detail or how
+        raise _UnavailableError(
+            f"making it failed ({str(cause).rstrip('.')}). Check the free space in {target.parent}"
+        )
