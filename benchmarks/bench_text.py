@@ -1,10 +1,14 @@
 """DistilBERT SST-2 in int8, on one thread, beside the bare interpreter and the peers."""
 
 import json
+import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import Contender, check, cold_start, interleave, show
+import edgetask
+from benchmarks.harness import Contender, check, cold_start, first_result, interleave, show
+from benchmarks.peers.environments import ROOT, python_command
+from benchmarks.products import write_products_only
 from edgetask.model import Model
 from edgetask.text.bert_input import BertInput
 from edgetask_converters import from_huggingface
@@ -15,6 +19,8 @@ ROUNDS = 60
 
 OURS, BARE, MEDIAPIPE, TASK_LIBRARY = "edgetask", "bare LiteRT", "MediaPipe", "Task Library"
 PADDED = "MediaPipe, file padded to 128"
+ONNX, CACHED, PRODUCTS = "ONNX Runtime", "edgetask with the weight cache", "int8 products alone"
+TARGETS = {BARE: 1.03, ONNX: 1, MEDIAPIPE: 0.8, TASK_LIBRARY: 0.4, PADDED: 0.25}
 
 
 def contender(function: str, environment: str = "edgetask", **arguments) -> Contender:
@@ -22,17 +28,18 @@ def contender(function: str, environment: str = "edgetask", **arguments) -> Cont
 
 
 def libraries(model: Path, sentences: Path, batch: int) -> dict[str, Contender]:
+    """The ONNX files and the weight cache are in the model's folder."""
     given = {"model": model, "sentences": sentences, "batch": batch}
     return {
         OURS: contender("edgetask", **given),
+        CACHED: contender("edgetask", **given, weight_cache=model.parent),
+        ONNX: contender("onnx_runtime", "onnxruntime", **given),
         MEDIAPIPE: contender("mediapipe", "mediapipe", **given),
         TASK_LIBRARY: contender("task_library", "task-library", **given),
     }
 
 
-def write_inputs(data: Path, model: Path, folder: Path) -> tuple[Path, Path]:
-    rows = (data / "text" / "sst2_dev.tsv").read_text(encoding="utf-8").splitlines()[1:]
-    texts = [row.split("\t")[0] for row in rows[: BATCH * (ROUNDS + 1)]]
+def write_inputs(texts: list[str], model: Path, folder: Path) -> tuple[Path, Path]:
     with Model(model) as opened:
         text_input = BertInput.from_model(opened, "", vocab=None, lowercase=None, max_length=None)
     arrays = [[array.tolist() for array in text_input.prepare(text)[0]] for text in texts]
@@ -42,25 +49,60 @@ def write_inputs(data: Path, model: Path, folder: Path) -> tuple[Path, Path]:
     return sentences, tensors
 
 
+def export_to_onnx(folder: Path) -> None:
+    command = [*python_command("onnxruntime"), "-m", "benchmarks.onnx_export", NAME, folder]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(f"The export to ONNX failed:\n{done.stderr}")
+
+
+def right_answers(contenders: dict[str, Contender], rows: list[list[str]]) -> dict[str, int]:
+    expected = [("NEGATIVE", "POSITIVE")[int(label)] for _, label in rows]
+    return {
+        name: sum(a == b for a, b in zip(first_result(each), expected, strict=True))
+        for name, each in contenders.items()
+    }
+
+
 def run(data: Path) -> None:
+    lines = (data / "text" / "sst2_dev.tsv").read_text(encoding="utf-8").splitlines()[1:]
+    rows = [line.split("\t") for line in lines]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         model = from_huggingface(NAME, folder / "dynamic.tflite")
         padded = from_huggingface(NAME, folder / "padded.tflite", length=128)
-        sentences, tensors = write_inputs(data, model, folder)
+        products = write_products_only(model, folder / "products.tflite")
+        export_to_onnx(folder)
+        sentences, tensors = write_inputs([text for text, _ in rows], model, folder)
+        with edgetask.load(model, weight_cache=folder) as first_user:
+            cached = first_user.weight_cache
         times = interleave(
             {
                 BARE: contender("bare_interpreter", model=model, tensors=tensors, batch=BATCH),
+                PRODUCTS: contender(
+                    "bare_interpreter", model=products, tensors=tensors, batch=BATCH
+                ),
                 **libraries(model, sentences, BATCH),
                 PADDED: libraries(padded, sentences, BATCH)[MEDIAPIPE],
             },
             rounds=ROUNDS,
         )
         starts = cold_start(libraries(model, sentences, batch=1))
+        whole = libraries(model, sentences, len(rows))
+        right = right_answers({name: whole[name] for name in (OURS, ONNX)}, rows)
 
     show(f"Text: {BATCH} SST-2 sentences a call, {ROUNDS} calls, DistilBERT int8", times)
-    for name, target in {BARE: 1.03, MEDIAPIPE: 0.8, TASK_LIBRARY: 0.4, PADDED: 0.25}.items():
+    for name, target in TARGETS.items():
         check(f"time / {name}", times[OURS].ratio_to(times[name]), target)
+    for part, name in [(PRODUCTS, OURS), (PRODUCTS, ONNX), (CACHED, OURS)]:
+        print(f"  {part} / {name}: {times[part].ratio_to(times[name]):.3f}")
+    print(f"  right of {len(rows)}: {right}")
     check("peak memory, MiB", times[OURS].peak_mib, 140)
+    state = "with the weight cache" if cached else "with no weight cache on this machine"
+    check(
+        f"private MiB {state} (else {times[OURS].private_mib:.0f})", times[CACHED].private_mib, 35
+    )
     show("Text: from starting Python to the first result", starts)
     check(f"time / {MEDIAPIPE}", starts[OURS].ratio_to(starts[MEDIAPIPE]), 0.4)
+    for name in (TASK_LIBRARY, ONNX):
+        print(f"  time / {name}: {starts[OURS].ratio_to(starts[name]):.3f}")

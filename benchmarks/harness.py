@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +29,7 @@ class Timings:
 
     seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0.0
+    private_mib: float = 0.0
     result: Any = None
 
     @property
@@ -42,7 +43,14 @@ class Timings:
     def add(self, answer: Mapping[str, Any]) -> None:
         self.seconds.append(answer["seconds"])
         self.peak_mib = max(self.peak_mib, answer["peak_mib"])
+        self.private_mib = max(self.private_mib, answer["private_mib"])
         self.result = answer["result"]
+
+
+def _pinned(cores: int) -> Callable[[], None]:
+    """Some peers have no thread option; pinning holds all to the same cores."""
+    allowed = sorted(os.sched_getaffinity(0))[-cores:]
+    return lambda: os.sched_setaffinity(0, allowed)
 
 
 class _Worker:
@@ -50,8 +58,6 @@ class _Worker:
         command = python_command(contender.environment)
         command += ["-m", "benchmarks.worker", contender.function]
         command.append(json.dumps(dict(contender.arguments), default=str))
-        # Some peers have no thread option; pinning holds all to the same cores.
-        allowed = sorted(os.sched_getaffinity(0))[-cores:]
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self.started = time.perf_counter()
         self._process = subprocess.Popen(
@@ -61,7 +67,7 @@ class _Worker:
             stdout=subprocess.PIPE,
             stderr=self._log,
             text=True,
-            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+            preexec_fn=_pinned(cores),
         )
 
     def time(self, repeats: int) -> dict[str, Any]:
@@ -96,6 +102,11 @@ def interleave(
     return timings
 
 
+def first_result(contender: Contender) -> Any:
+    with contextlib.closing(_Worker(contender, cores=1)) as worker:
+        return worker.time(1)["result"]
+
+
 def cold_start(contenders: Mapping[str, Contender], *, rounds: int = 9) -> dict[str, Timings]:
     """Time from starting Python to the first result, with the files already in the page cache."""
     timings = {name: Timings() for name in contenders}
@@ -105,6 +116,22 @@ def cold_start(contenders: Mapping[str, Contender], *, rounds: int = 9) -> dict[
                 answer = worker.time(1) | {"seconds": time.perf_counter() - worker.started}
             if number:
                 timings[name].add(answer)
+    return timings
+
+
+def whole_commands(
+    commands: Mapping[str, Sequence[object]], *, rounds: int = 15
+) -> dict[str, Timings]:
+    """Time each command from its start to its exit, on one core, after a warm-up round."""
+    timings = {name: Timings() for name in commands}
+    for number in range(rounds + 1):
+        for name, command in commands.items():
+            start = time.perf_counter()
+            subprocess.run(
+                list(map(str, command)), capture_output=True, check=True, preexec_fn=_pinned(1)
+            )
+            if number:
+                timings[name].seconds.append(time.perf_counter() - start)
     return timings
 
 

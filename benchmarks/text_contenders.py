@@ -15,10 +15,10 @@ def read(path):
     return json.loads(Path(path).read_text())
 
 
-def edgetask(model, sentences, batch):
+def edgetask(model, sentences, batch, weight_cache=False):
     import edgetask
 
-    classifier = edgetask.load(model, threads=1)
+    classifier = edgetask.load(model, threads=1, weight_cache=weight_cache)
     return in_batches(lambda text: classifier.classify(text)[0].label, read(sentences), batch)
 
 
@@ -46,6 +46,25 @@ def bare_interpreter(model, tensors, batch):
         interpreter.get_tensor(output)
 
     return in_batches(run, [[np.int32(a) for a in arrays] for arrays in read(tensors)], batch)
+
+
+def onnx_runtime(model, sentences, batch):
+    import numpy as np
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    folder = Path(model).parent
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(f"{folder}/int8.onnx", options)
+    tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
+
+    def classify(text):
+        ids = np.int64([tokenizer.encode(text).ids])
+        [logits] = session.run(None, {"input_ids": ids, "attention_mask": np.ones_like(ids)})
+        return ("NEGATIVE", "POSITIVE")[logits.argmax()]
+
+    return in_batches(classify, read(sentences), batch)
 
 
 def task_library(model, sentences, batch):

@@ -11,10 +11,12 @@ import time
 from pathlib import Path
 
 
-def peak_mib() -> float:
+def memory() -> dict[str, float]:
+    """The peak of all resident memory, and what is now resident and backed by no file."""
     # ru_maxrss would include the parent's peak, which survives exec.
     status = Path("/proc/self/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    fields = {"peak_mib": "VmHWM:", "private_mib": "RssAnon:"}
+    return {name: int(status.partition(key)[2].split()[0]) / 1024 for name, key in fields.items()}
 
 
 def main() -> None:
@@ -30,7 +32,7 @@ def main() -> None:
             result = call()
         seconds = (time.perf_counter() - start) / repeats
         plain = result if isinstance(result, str | int | float | list | dict) else None
-        answer = {"seconds": seconds, "peak_mib": peak_mib(), "result": plain}
+        answer = {"seconds": seconds, "result": plain, **memory()}
         print(json.dumps(answer, default=str), file=answers)
 
 

@@ -1,0 +1,64 @@
+"""What loading a model, and a whole command, add to importing NumPy and the runtime."""
+
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.bench_text import NAME
+from benchmarks.harness import Timings, check, whole_commands
+from edgetask_converters import from_huggingface
+
+IMPORTS = "import sys, numpy, ai_edge_litert.interpreter as runtime"
+# The work that any program would have: the runtime's own, and Pillow's for a photo.
+BARE_LOAD = f"{IMPORTS}; model = runtime.Interpreter(sys.argv[1]); model.allocate_tensors()"
+BARE_RUN = f"{BARE_LOAD}; model.invoke()"
+BARE_PHOTO = f"{BARE_RUN}; from PIL import Image; Image.open(sys.argv[2]).load()"
+LOAD = "import sys, edgetask; edgetask.load(sys.argv[1], threads=1)"
+TARGET_MS = 60
+
+
+def python(script: str, *arguments: object) -> list[object]:
+    return [sys.executable, "-c", script, *arguments]
+
+
+def added_ms(ours: Timings, theirs: Timings) -> float:
+    pairs = zip(ours.seconds, theirs.seconds, strict=True)
+    return 1000 * statistics.median(a - b for a, b in pairs)
+
+
+def run(data: Path) -> None:
+    command = [Path(sys.executable).with_name("edgetask"), "run", "--threads=1"]
+    photo = data / "images" / "burger.jpg"
+    with tempfile.TemporaryDirectory() as scratch:
+        models = {
+            "a word classifier": data
+            / "models/test_model_nl_classifier_with_regex_tokenizer.tflite",
+            "MobileNet v1 0.25": data / "models/mobilenet_v1_0.25_224_quant.tflite",
+            "SSD MobileNet v1": data / "models/ssd_mobilenet_v1.tflite",
+            "YAMNet": data / "models/yamnet_audio_classifier_with_metadata.tflite",
+            "DistilBERT": from_huggingface(NAME, Path(scratch) / "sentiment.tflite"),
+        }
+        cases = {
+            f"load, {name}": (python(LOAD, model), python(BARE_LOAD, model))
+            for name, model in models.items()
+        }
+        for name, given, bare in [
+            ("a word classifier", "What a lovely film", BARE_RUN),
+            ("DistilBERT", "What a lovely film", BARE_RUN),
+            ("MobileNet v1 0.25", photo, BARE_PHOTO),
+        ]:
+            model = models[name]
+            cases[f"edgetask run, {name}"] = [*command, model, given], python(bare, model, given)
+        commands = {"imports": python(IMPORTS)}
+        for name, (ours, bare) in cases.items():
+            commands |= {name: ours, f"bare {name}": bare}
+        times = whole_commands(commands)
+
+    print(
+        f"\nStart: ms added to a bare script. The imports take {times['imports'].milliseconds:.0f}"
+    )
+    for name in cases:
+        in_all = added_ms(times[name], times["imports"])
+        label = f"{name} ({in_all:.0f} more than the imports)"
+        check(label, added_ms(times[name], times[f"bare {name}"]), TARGET_MS)
