@@ -46,7 +46,9 @@ def test_roles_behind_an_edge_tpu_operator():
     raw = graph.custom_op("edgetpu-custom-op", [], [Output((1, 9, 4)), Output((1, 9, 3))])
     shapes = [(1, 5, 4), (1, 5), (1, 5), (1,)]
     inputs = [*raw, graph.constant(np.ones((9, 4), np.float32))]
-    made = graph.custom_op("TFLite_Detection_PostProcess", inputs, list(map(Output, shapes)))
+    options = tiny.ssd_graph()._operators[-1].custom_options
+    outputs = list(map(Output, shapes))
+    made = graph.custom_op("TFLite_Detection_PostProcess", inputs, outputs, options)
     for slot in (2, 0, 3, 1):
         graph.output(made[slot])
     model = Model(graph.to_bytes())
