@@ -46,10 +46,10 @@ def started(words, **variables):
             process.kill()
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, "It did not happen within a minute."
+        assert time.monotonic() < deadline, f"It did not happen within {seconds} s."
         time.sleep(0.02)
 
 
