@@ -14,7 +14,9 @@ IMPORTS = "import sys, numpy, ai_edge_litert.interpreter as runtime"
 BARE_LOAD = f"{IMPORTS}; model = runtime.Interpreter(sys.argv[1]); model.allocate_tensors()"
 BARE_RUN = f"{BARE_LOAD}; model.invoke()"
 BARE_PHOTO = f"{BARE_RUN}; from PIL import Image; Image.open(sys.argv[2]).load()"
-LOAD = "import sys, edgetask; edgetask.load(sys.argv[1], threads=1)"
+LOAD = "import sys, edgetask; task = edgetask.load(sys.argv[1], threads=1)"
+# Python's exit is part of a command, but not of a load.
+STOP = "; import os; os._exit(0)"
 TARGET_MS = 60
 
 
@@ -40,7 +42,7 @@ def run(data: Path) -> None:
             "DistilBERT": from_huggingface(NAME, Path(scratch) / "sentiment.tflite"),
         }
         cases = {
-            f"load, {name}": (python(LOAD, model), python(BARE_LOAD, model))
+            f"load, {name}": (python(LOAD + STOP, model), python(BARE_LOAD + STOP, model))
             for name, model in models.items()
         }
         for name, given, bare in [
@@ -50,15 +52,13 @@ def run(data: Path) -> None:
         ]:
             model = models[name]
             cases[f"edgetask run, {name}"] = [*command, model, given], python(bare, model, given)
-        commands = {"imports": python(IMPORTS)}
+        commands = {"load": python(IMPORTS + STOP), "edgetask run": python(IMPORTS)}
         for name, (ours, bare) in cases.items():
             commands |= {name: ours, f"bare {name}": bare}
         times = whole_commands(commands)
 
-    print(
-        f"\nStart: ms added to a bare script. The imports take {times['imports'].milliseconds:.0f}"
-    )
+    print(f"\nStart: ms added to a bare script. The imports take {times['load'].milliseconds:.0f}")
     for name in cases:
-        in_all = added_ms(times[name], times["imports"])
+        in_all = added_ms(times[name], times[name.partition(",")[0]])
         label = f"{name} ({in_all:.0f} more than the imports)"
         check(label, added_ms(times[name], times[f"bare {name}"]), TARGET_MS)

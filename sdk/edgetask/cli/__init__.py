@@ -1,6 +1,8 @@
 """The `edgetask` command. Each subcommand is `command` in the module of its name."""
 
+import atexit
 import errno
+import gc
 import importlib
 import warnings
 from typing import Any
@@ -31,6 +33,8 @@ _COMMANDS = (
 
 class _Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Python's search for cycles at exit would take longer than most models do.
+        atexit.register(gc.freeze)
         with ending_cleanly():
             return super().main(*args, **kwargs)
 
@@ -40,11 +44,15 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
+        # Imports make many objects and little garbage.
+        gc.disable()
         try:
             command: click.Command = importlib.import_module(f"edgetask.cli.{cmd_name}").command
         except ImportError as error:
             problem = f"This installation is broken ({explain(error)}). Run: edgetask doctor"
             raise click.ClickException(problem) from None
+        finally:
+            gc.enable()
         return command
 
     def resolve_command(

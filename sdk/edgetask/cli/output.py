@@ -11,14 +11,16 @@ from typing import TextIO
 import click
 
 # Control characters and direction overrides, with which a text could rewrite the terminal.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
 def printable(text: str) -> str:
     """`text` on one line, with control characters written as escapes."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return (
+        text if text.isprintable() else re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
+    )
 
 
 def shorten(text: str, length: int) -> str:

@@ -4,13 +4,15 @@ import itertools
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from edgetask.cli.ending import interrupts
 from edgetask.cli.printer import Printer
-from edgetask.results.frames import FrameResult
+
+if TYPE_CHECKING:
+    from edgetask.results.frames import FrameResult
 
 
 class VideoSettings(NamedTuple):
@@ -39,7 +41,7 @@ def run_video(
             printer.show(name, item)
 
 
-def _record(items: Iterator[FrameResult[Any]], name: str, target: Path, printer: Printer) -> None:
+def _record(items: Iterator["FrameResult[Any]"], name: str, target: Path, printer: Printer) -> None:
     """A camera has no end, so Ctrl-C and a service's SIGTERM finish the file."""
     from edgetask.media.drawing import draw
     from edgetask.media.video.writer import write_video
@@ -59,7 +61,7 @@ def _record(items: Iterator[FrameResult[Any]], name: str, target: Path, printer:
                 break
 
 
-def _counted(items: Iterable[FrameResult[Any]]) -> Iterator[FrameResult[Any]]:
+def _counted(items: Iterable["FrameResult[Any]"]) -> Iterator["FrameResult[Any]"]:
     """Show the count and rate on a terminal that the results themselves do not go to."""
     if sys.stderr and sys.stderr.isatty() and not (sys.stdout and sys.stdout.isatty()):
         from tqdm import tqdm

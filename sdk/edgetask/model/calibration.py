@@ -23,7 +23,7 @@ from edgetask.model.plain_text import check_line_count, decode_text, split_lines
 _TINY = 1e-16
 # No score reaches this row's minimum, so its class gets the default score.
 _UNCALIBRATED = (0.0, 0.0, 0.0, math.inf)
-_HEADING = re.compile(r"sep=.?|\W*scale\W+slope\W+offset(\W+min[a-z_ ]*+)?\W*", re.IGNORECASE)
+_HEADING = r"(?i)sep=.?|\W*scale\W+slope\W+offset(\W+min[a-z_ ]*+)?\W*"
 
 
 @frozen
@@ -83,7 +83,7 @@ def read_calibration(model: Model, tensor: TensorMetadata, classes: int) -> Cali
 def _parse_rows(lines: list[str], name: str) -> list[tuple[float, ...]]:
     """A row a line, below any headings, in the file's one delimiter."""
     start = 0
-    while start < len(lines) and _HEADING.fullmatch(lines[start].strip()):
+    while start < len(lines) and re.fullmatch(_HEADING, lines[start].strip()):
         start += 1
     found = re.search(r'[0-9"] *([,;\t]) *["0-9.+-]', "\n".join(lines[start:]))
     delimiter = ";" if ";" in next(filter(str.strip, lines[start:]), "") else found and found[1]

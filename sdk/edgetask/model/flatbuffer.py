@@ -9,7 +9,7 @@ Data = bytes | mmap.mmap
 _UINT32 = struct.Struct("<I").unpack_from
 _INT32 = struct.Struct("<i").unpack_from
 _UINT16 = struct.Struct("<H").unpack_from
-_SIZES = {code: struct.calcsize("<" + code) for code in "?bBhHiIqQfd"}
+_NUMBERS = {code: struct.Struct("<" + code) for code in "?bBhHiIqQfd"}
 
 
 class FlatBufferError(Exception):
@@ -29,10 +29,24 @@ class FlatBuffer:
         self.extent = 0
         # Offsets may be shared, so a small file could otherwise describe endless work.
         self._budget = 8 * self.size + (1 << 20)
+        self._vtables: dict[int, tuple[int, ...]] = {}
 
     def root(self) -> "Table":
         self.claim(0, 8)
         return Table(self, _UINT32(self.data, 0)[0])
+
+    def field_offsets(self, vtable: int) -> tuple[int, ...]:
+        """Many tables share each of these lists. Every use counts as work on all its fields."""
+        if (offsets := self._vtables.get(vtable)) is None:
+            self.claim(vtable, 4)
+            (length,) = _UINT16(self.data, vtable)
+            if vtable % 2 or length % 2 or length < 4:
+                raise FlatBufferError(f"the list of fields at byte {vtable:,} is malformed")
+            self.claim(vtable, length)
+            offsets = struct.unpack_from(f"<{length // 2 - 2}H", self.data, vtable + 4)
+            self._vtables[vtable] = offsets
+        self._budget -= 8 + 4 * len(offsets)
+        return offsets
 
     def claim(self, start: int, length: int, *, decoded: bool = True) -> None:
         """Check that `length` bytes from `start` exist; `decoded` ones count as work."""
@@ -56,16 +70,10 @@ class Table:
 
     def __init__(self, buffer: FlatBuffer, position: int) -> None:
         buffer.claim(position, 4)
-        vtable = position - _INT32(buffer.data, position)[0]
-        buffer.claim(vtable, 4)
-        (length,) = _UINT16(buffer.data, vtable)
-        if position % 4 or vtable % 2 or length % 2 or length < 4:
+        if position % 4:
             raise FlatBufferError(f"the table at byte {position:,} is malformed")
-        buffer.claim(vtable, length)
         self._buffer = buffer
-        self._offsets: tuple[int, ...] = struct.unpack_from(
-            f"<{length // 2 - 2}H", buffer.data, vtable + 4
-        )
+        self._offsets = buffer.field_offsets(position - _INT32(buffer.data, position)[0])
         self.position = position
 
     def slots(self) -> list[int]:
@@ -74,17 +82,18 @@ class Table:
 
     def locate(self, slot: int, size: int) -> int | None:
         """Where the field's own `size` bytes lie, or None if it is absent."""
-        if slot >= len(self._offsets) or not self._offsets[slot]:
+        if slot >= len(self._offsets) or not (offset := self._offsets[slot]):
             return None
-        position = self.position + self._offsets[slot]
-        self._buffer.claim(position, size)
+        position = self.position + offset
+        # Most fields lie within what has been claimed before, and a load reads thousands.
+        if position + size > self._buffer.extent:
+            self._buffer.claim(position, size)
         return position
 
     def number(self, slot: int, code: str, default: float = 0) -> Any:
-        position = self.locate(slot, _SIZES[code])
-        if position is None:
-            return default
-        return struct.unpack_from("<" + code, self._buffer.data, position)[0]
+        layout = _NUMBERS[code]
+        position = self.locate(slot, layout.size)
+        return default if position is None else layout.unpack_from(self._buffer.data, position)[0]
 
     def target(self, slot: int) -> int | None:
         """Where an offset field points, or None if it is absent."""
@@ -109,7 +118,7 @@ class Table:
         position = self.target(slot)
         if position is None:
             return ()
-        start, count = self._vector(position, _SIZES[code])
+        start, count = self._vector(position, _NUMBERS[code].size)
         return struct.unpack_from(f"<{count}{code}", self._buffer.data, start)
 
     def blob(self, slot: int) -> bytes:
@@ -134,9 +143,11 @@ class Table:
         return [start + 4 * i + offset for i, offset in enumerate(self.numbers(slot, "I"))]
 
     def _vector(self, position: int, item_size: int, *, decoded: bool = True) -> tuple[int, int]:
-        self._buffer.claim(position, 4)
-        (count,) = _UINT32(self._buffer.data, position)
-        self._buffer.claim(position + 4, count * item_size, decoded=decoded)
+        buffer = self._buffer
+        if position + 4 > buffer.extent:
+            buffer.claim(position, 4)
+        (count,) = _UINT32(buffer.data, position)
+        buffer.claim(position, 4 + count * item_size, decoded=decoded)
         return position + 4, count
 
     def _string(self, position: int) -> str:
