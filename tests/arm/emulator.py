@@ -25,7 +25,11 @@ class Board:
 
 
 FEATURES_64 = "fp asimd evtstrm crc32 cpuid"
+FEATURES_A76 = (
+    f"{FEATURES_64} aes pmull sha1 sha2 atomics fphp asimdhp asimdrdm lrcpc dcpop asimddp"
+)
 FEATURES_32 = "half thumb fastmult vfp edsp neon vfpv3 tls vfpv4 idiva idivt vfpd32 lpae evtstrm"
+PI_5 = Board("arm64", "qemu-aarch64-static", "cortex-a76", "0xd0b", FEATURES_A76)
 PI_4 = Board("arm64", "qemu-aarch64-static", "cortex-a72", "0xd08", FEATURES_64)
 PI_3 = Board("arm64", "qemu-aarch64-static", "cortex-a53", "0xd03", FEATURES_64)
 PI_2 = Board("armhf", "qemu-arm-static", "cortex-a7", "0xc07", FEATURES_32)

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from edgetask_converters import from_huggingface
+from tests import tiny
 from tests.arm import emulator, recipes
 from tests.audio import tiny as tiny_audio
 from tests.converters.checkpoints import MODEL_TYPES, write_checkpoint
@@ -138,6 +139,17 @@ def test_python_ints_do_not_pass_for_32_bit_sound(python_on, tmp_path):
     script = "import edgetask; edgetask.load('pitch.tflite').classify([900, -900] * 50, 8000)"
     with pytest.raises(AssertionError, match="full scale is unknown"):
         emulator.run(python_on(*SET_UPS["armhf"]), "-c", script, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(("board", "cached"), [(emulator.PI_5, True), (emulator.PI_4, False)])
+def test_the_weight_cache_is_used_where_the_cpu_allows(python_on, tmp_path, board, cached):
+    (tmp_path / "bert.tflite").write_bytes(tiny.bert())
+    script = (
+        "import edgetask; task = edgetask.load('bert.tflite', weight_cache='cache'); "
+        "print(task.weight_cache, task.classify('good film')[0].label)"
+    )
+    printed = emulator.run(python_on(board, recipes.PLAIN), "-c", script, cwd=tmp_path)
+    assert printed == f"{cached} positive\n"
 
 
 def test_ops(both, reference):

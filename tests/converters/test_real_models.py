@@ -9,6 +9,7 @@ from scipy.special import logit
 
 from edgetask import BertNLClassifier
 from tests.converters.real_models import CROSS_ENCODER, SST2, read_expected, read_sst2
+from tests.tiny import run_python
 
 pytestmark = pytest.mark.hub
 
@@ -58,3 +59,16 @@ def test_int8_is_small_and_needs_little_memory_to_make(output):
     command = [sys.executable, "-c", PEAK_OF_CONVERSION, SST2, output]
     assert int(subprocess.check_output(command, timeout=900)) < 400 * 1024
     assert output.stat().st_size <= 70e6
+
+
+def test_the_weight_cache_leaves_little_private_memory(converted, tmp_path):
+    script = """
+        import re, sys, edgetask
+        task = edgetask.load(sys.argv[1], weight_cache=sys.argv[2])
+        print(task.weight_cache, task.classify("What a lovely film")[0].label)
+        print(re.search(r"RssAnon:\\s*(\\d+)", open("/proc/self/status").read())[1])
+    """
+    for _ in ("makes it", "finds it"):
+        used, label, private = run_python(script, converted(SST2), tmp_path).stdout.split()
+        assert (used, label) == ("True", "POSITIVE")
+        assert int(private) <= 35 * 1024
