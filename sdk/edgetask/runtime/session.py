@@ -73,7 +73,7 @@ class Session:
             folder = None if weight_cache is True else weight_cache
             self._weights = open_weight_cache(folder, model, self.backend, self.delegate)
         self.inputs = model.inputs
-        self.outputs = self._load()
+        self.outputs = model.file.guarded(self._load)
         _sessions.add(self)
 
     def run(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
@@ -82,29 +82,11 @@ class Session:
             _check_finite(inputs)
         with self._lock:
             self.check_open()
-            self._check_unchanged()
-            if self._interpreter is None:
-                self._load()
-            try:
-                outputs = self._invoke(inputs)
-            except (RuntimeError, ValueError, MemoryError, SystemError) as error:
-                # A failed call can leave the interpreter half prepared.
-                self._interpreter = None
-                if self._delegate:
-                    raise delegate_failure(error, self.model, self.delegate) from None
-                raise run_failure(error, self.model, self.backend) from None
-            # Weights that were overwritten during the call give wrong answers, not errors.
-            self._check_unchanged()
-            return outputs
+            return self.model.file.guarded(self._run, inputs)
 
     @property
     def has_weight_cache(self) -> bool:
         return self._weights is not None
-
-    def _check_unchanged(self) -> None:
-        self.model.file.check_unchanged()
-        if self._weights:
-            self._weights.check_unchanged()
 
     def check_open(self) -> None:
         if self._closed:
@@ -122,6 +104,23 @@ class Session:
         closed._lock = threading.Lock()
         closed.close()
         return closed
+
+    def _run(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        if self._weights:
+            self._weights.check_unchanged()
+        if self._interpreter is None:
+            self._load()
+        try:
+            outputs = self._invoke(inputs)
+        except (RuntimeError, ValueError, MemoryError, SystemError) as error:
+            # A failed call can leave the interpreter half prepared.
+            self._interpreter = None
+            if self._delegate:
+                raise delegate_failure(error, self.model, self.delegate) from None
+            raise run_failure(error, self.model, self.backend) from None
+        if self._weights:
+            self._weights.check_unchanged()
+        return outputs
 
     def _invoke(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         # Only copying calls are used: a view into the interpreter would break the next call.
