@@ -5,6 +5,7 @@ import os
 import re
 
 from edgetask.errors import EdgeTaskError, InputError, ModelError
+from edgetask.files import check_path
 
 # UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
 _BYTE_ORDER_MARKS = (
@@ -41,7 +42,7 @@ def read_limited(
     path: str | os.PathLike[str], *, max_bytes: int, error: type[EdgeTaskError]
 ) -> bytes:
     """Read a file, refusing one above `max_bytes` without loading the rest of it."""
-    name = os.fspath(path)
+    name = check_path(path)
     chunks: list[bytes] = []
     size = 0
     with open(name, "rb") as file:  # noqa: PTH123  (Path("") would be the working folder)
