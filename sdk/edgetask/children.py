@@ -29,20 +29,20 @@ def call_in_child(
 ) -> Ended:
     """`function` ends by calling `reply`. Its arguments and the reply travel as JSON."""
     call = [list(map(str, sys.path)), function.__module__, function.__name__, arguments]
-    try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-c", _START, json.dumps(call)],
-            input=stdin,
-            capture_output=True,
-            timeout=timeout,
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
-        return Ended("timeout")
-    _, found, report = done.stdout.decode(errors="replace").rpartition(_MARK)
+    command, pipe = [sys.executable, "-P", "-c", _START, json.dumps(call)], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as done:
+        try:
+            output, errors = done.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            return Ended("timeout")
+        finally:
+            # After Ctrl-C, subprocess.run would leave before the child has let go of its device.
+            done.kill()
+            done.wait()
+    _, found, report = output.decode(errors="replace").rpartition(_MARK)
     if found:
         return Ended("reply", json.loads(report.partition("\n")[0]))
-    last_words = "".join(done.stderr.decode(errors="replace").strip().splitlines()[-1:])
+    last_words = "".join(errors.decode(errors="replace").strip().splitlines()[-1:])
     if done.returncode < 0:
         cause = signal.strsignal(-done.returncode) or f"signal {-done.returncode}"
         return Ended("crash", cause, last_words)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import http.server
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -121,7 +122,7 @@ class Runner:
         assert "Exception ignored" not in (done.errors or ""), done.errors
         assert not list(out.rglob("*.part"))
         found = [path for path in out.rglob("*") if path.is_file() and path.name != ".lock"]
-        done.files = {str(path.relative_to(out)): path.read_bytes() for path in found}
+        done.files = {str(path.relative_to(out)): _content(path) for path in found}
         return done
 
     def whole(self, name):
@@ -138,6 +139,12 @@ class Runner:
         assert not [file for file, data in done.files.items() if data not in (OLD, whole[file])]
         if done.returncode == 0 or any(file.startswith("set/") for file in done.files):
             assert done.files == whole
+
+
+def _content(path):
+    """A report holds measured times, so its numbers are left out."""
+    data = path.read_bytes()
+    return re.sub(rb"\d[\d.,]*", b"", data) if path.suffix == ".html" else data
 
 
 def _end_group(number):

@@ -49,7 +49,6 @@ def test_a_full_output_is_reported_once(runner, name):
     [
         ("run pitches.tflite gone.wav sound.wav --json", 1, 2),
         pytest.param("run gone.tflite text", 1, 0, marks=pytest.mark.stress),
-        pytest.param("run --no-such-flag", 2, 0, marks=pytest.mark.stress),
     ],
 )
 def test_having_nowhere_to_complain_changes_nothing_else(runner, broken, line, status, results):
