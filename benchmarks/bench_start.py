@@ -17,6 +17,10 @@ BARE_PHOTO = f"{BARE_RUN}; from PIL import Image; Image.open(sys.argv[2]).load()
 LOAD = "import sys, edgetask; task = edgetask.load(sys.argv[1], threads=1)"
 # Python's exit is part of a command, but not of a load.
 STOP = "; import os; os._exit(0)"
+OUR_IMPORTS = {
+    "load": "from edgetask import load, BertNLClassifier",
+    "edgetask run": "import edgetask.cli.run; from edgetask import BertNLClassifier",
+}
 TARGET_MS = 60
 
 
@@ -42,6 +46,10 @@ def run(data: Path) -> None:
             "DistilBERT": from_huggingface(NAME, Path(scratch) / "sentiment.tflite"),
         }
         cases = {
+            f"{name}, its imports": (python(f"{IMPORTS}; {ours}{STOP}"), python(IMPORTS + STOP))
+            for name, ours in OUR_IMPORTS.items()
+        }
+        cases |= {
             f"load, {name}": (python(LOAD + STOP, model), python(BARE_LOAD + STOP, model))
             for name, model in models.items()
         }
@@ -52,13 +60,14 @@ def run(data: Path) -> None:
         ]:
             model = models[name]
             cases[f"edgetask run, {name}"] = [*command, model, given], python(bare, model, given)
-        commands = {"load": python(IMPORTS + STOP), "edgetask run": python(IMPORTS)}
+        commands = {"imports": python(IMPORTS + STOP)}
         for name, (ours, bare) in cases.items():
             commands |= {name: ours, f"bare {name}": bare}
         times = whole_commands(commands)
 
-    print(f"\nStart: ms added to a bare script. The imports take {times['load'].milliseconds:.0f}")
+    print(
+        f"\nStart: ms added to a bare script; its imports take {times['imports'].milliseconds:.0f}"
+    )
     for name in cases:
-        in_all = added_ms(times[name], times[name.partition(",")[0]])
-        label = f"{name} ({in_all:.0f} more than the imports)"
+        label = f"{name} (bare: {times[f'bare {name}'].milliseconds:.0f})"
         check(label, added_ms(times[name], times[f"bare {name}"]), TARGET_MS)

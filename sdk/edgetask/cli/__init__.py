@@ -1,8 +1,6 @@
 """The `edgetask` command. Each subcommand is `command` in the module of its name."""
 
-import atexit
 import errno
-import gc
 import importlib
 import warnings
 from typing import Any
@@ -13,46 +11,49 @@ from edgetask import __version__
 from edgetask.cli.ending import ending_cleanly, interrupts
 from edgetask.cli.model_options import as_flags
 from edgetask.cli.output import explain, warn
+from edgetask.cli.starting import skip_last_collection, without_collections
 from edgetask.errors import EdgeTaskError
 from edgetask.options import near_matches
 
-_COMMANDS = (
-    "run",
-    "inspect",
-    "convert",
-    "annotate",
-    "ops",
-    "ensemble",
-    "eval",
-    "dataset",
-    "bench",
-    "pull",
-    "doctor",
-)
+# The summaries stand here, so that --help imports none of the commands.
+_COMMANDS = {
+    "run": "Run a model on texts, pictures, videos or sounds.",
+    "inspect": "Show the tensors and metadata of a model, and how it would be run.",
+    "convert": "Convert a Hugging Face text model to .tflite.",
+    "annotate": "Pack labels and preprocessing into a model.",
+    "ops": "Run a TensorFlow.js graph of image ops.",
+    "ensemble": "Combine several models into one manifest.",
+    "eval": "Measure a model's accuracy on labelled data.",
+    "dataset": "Convert, check and preview detection datasets.",
+    "bench": "Measure a model's speed and memory on this machine.",
+    "pull": "Download a model, or list the starter models.",
+    "doctor": "Check this machine, and say how to fix what is wrong.",
+}
 
 
 class _Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        # Python's search for cycles at exit would take longer than most models do.
-        atexit.register(gc.freeze)
+        skip_last_collection()
         with ending_cleanly():
             return super().main(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        # Imports make many objects and little garbage.
-        gc.disable()
         try:
-            command: click.Command = importlib.import_module(f"edgetask.cli.{cmd_name}").command
+            with without_collections():
+                module = importlib.import_module(f"edgetask.cli.{cmd_name}")
         except ImportError as error:
             problem = f"This installation is broken ({explain(error)}). Run: edgetask doctor"
             raise click.ClickException(problem) from None
-        finally:
-            gc.enable()
+        command: click.Command = module.command
         return command
 
     def resolve_command(

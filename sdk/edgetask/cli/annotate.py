@@ -14,7 +14,7 @@ from edgetask.cli.model_options import (
 from edgetask.cli.output import print_line, printable
 
 
-@click.command("annotate", short_help="Pack labels and preprocessing into a model.")
+@click.command("annotate")
 @click.argument("model")
 @click.option(
     "-o", "--output", required=True, metavar="FILE", help="The file to write; it may be MODEL."

@@ -18,7 +18,7 @@ from edgetask.runtime.backends import find_backend
 from edgetask.runtime.session import usable_cores
 
 
-@click.command("bench", short_help="Measure a model's speed and memory on this machine.")
+@click.command("bench")
 @click.argument("model")
 @click.argument("given", metavar="[INPUT]", required=False)
 @click.option("--context", metavar="FILE", help="Questions: the document that holds the answers.")

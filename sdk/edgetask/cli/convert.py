@@ -6,7 +6,7 @@ from typing import Literal
 import click
 
 
-@click.command("convert", short_help="Convert a Hugging Face text model to .tflite.")
+@click.command("convert")
 @click.argument("checkpoint")
 @click.option(
     "-o",

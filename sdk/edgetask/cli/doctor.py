@@ -15,7 +15,7 @@ _WIDTHS = (7, 14)
 _INDENT = sum(_WIDTHS) + 2 * len(_WIDTHS)
 
 
-@click.command("doctor", short_help="Check this machine, and say how to fix what is wrong.")
+@click.command("doctor")
 @json_option
 def command(as_json: bool) -> None:
     """Check the board, its power, the runtime and any Coral, and run a self-test.

@@ -20,7 +20,7 @@ from edgetask.loading import load
 _numbers = number_list("numbers such as 0.9,0.8")
 
 
-@click.command("ensemble", short_help="Combine several models into one manifest.")
+@click.command("ensemble")
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @click.option(
     "-o",

@@ -27,7 +27,7 @@ _DETECTOR_DEFAULTS = {"min_score": 0.001, "top_k": 100}
 _MAX_MATRIX, _MAX_ROWS = 10, 20
 
 
-@click.command("eval", short_help="Measure a model's accuracy on labelled data.")
+@click.command("eval")
 @click.argument("model")
 @click.argument("dataset")
 @click.option(

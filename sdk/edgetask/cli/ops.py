@@ -18,7 +18,7 @@ from edgetask.ops.checks import Array
 _SHOWN_VALUES = 8
 
 
-@click.command("ops", short_help="Run a TensorFlow.js graph of image ops.")
+@click.command("ops")
 @click.argument("graph")
 @click.option(
     "--input",

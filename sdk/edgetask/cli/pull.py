@@ -22,7 +22,7 @@ def _checksum(value: str) -> str:
     return value.strip().lower()
 
 
-@click.command("pull", short_help="Download a model, or list the starter models.")
+@click.command("pull")
 @click.argument("models", metavar="[MODEL]...", nargs=-1)
 @click.option(
     "-o", "--output", metavar="PATH", help="Also copy it to this file, or into this folder/."

@@ -13,13 +13,14 @@ from edgetask.cli.model_options import find_model, given_options, name_and_value
 from edgetask.cli.output import json_option, warn
 from edgetask.cli.printer import Printer
 from edgetask.cli.progress import with_progress
+from edgetask.cli.starting import without_collections
 from edgetask.cli.task_calls import read_context, verb_of
 from edgetask.cli.videos import VideoSettings, run_video
 from edgetask.errors import EdgeTaskError
 from edgetask.loading import load
 
 
-@click.command("run", short_help="Run a model on texts, pictures, videos or sounds.")
+@click.command("run")
 @click.argument("model")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("--pair", metavar="TEXT", help="Text: the second text of each pair.")
@@ -79,7 +80,10 @@ def command(
       edgetask run sentiment.tflite "What a lovely film" --json
     """
     options = given_options(flags)
-    with load(find_model(model), **options) as task:
+    path = find_model(model)
+    with without_collections():
+        task = load(path, **options)
+    with task:
         verb = verb_of(task)
         _check_use("--pair", pair, task, fits=(task.modality, verb) == ("text", "classify"))
         _check_use("--context", context, task, fits=verb == "answer")

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from edgetask.cli.output import print_row, shorten, width_of
-from edgetask.results.frames import FrameResult
 
 if TYPE_CHECKING:
     from edgetask.results.categories import Categories
@@ -48,7 +47,7 @@ class ResultTable:
     def _lay_out(self, result: Any, classes: int = 3) -> tuple[Sequence[str], Iterable[str], Rows]:
         """The column titles, the names that the widest column may hold, and the rows."""
         rows: Rows
-        if isinstance(result, FrameResult):
+        if hasattr(result, "frame"):
             header, names, rows = self._lay_out(result.result, classes=1)
             when = str(result.index), f"{result.timestamp:.3f}"
             rows = rows or [["-"] * len(header)]

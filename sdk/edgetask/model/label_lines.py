@@ -1,7 +1,6 @@
 """Label files with one class a line: bare names, numbered names, or a table."""
 
 import contextlib
-import csv
 import re
 from collections.abc import Iterable
 from itertools import dropwhile
@@ -119,6 +118,8 @@ def _column(headings: list[str], known: list[str]) -> int | None:
 
 
 def _cells(line: Line, delimiter: str, width: int, origin: str) -> list[str]:
+    import csv
+
     with contextlib.suppress(csv.Error):
         row = next(csv.reader([line.text], delimiter=delimiter, skipinitialspace=True, strict=True))
         if not any(row[width:]):

@@ -1,7 +1,6 @@
 """The description that Ultralytics' YOLO exporters pack into a model."""
 
 import contextlib
-import json
 from typing import Any
 
 from edgetask.errors import ModelError
@@ -23,6 +22,8 @@ def read_export_notes(model: Model) -> dict[str, Any] | None:
 
 
 def _parse(data: bytes, *, printed: bool) -> object:
+    import json
+
     with contextlib.suppress(ValueError, RecursionError):
         return read_printed(data.decode()) if printed else json.loads(data)
     return None

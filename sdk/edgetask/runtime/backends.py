@@ -38,7 +38,8 @@ def _first_working(names: tuple[str, ...]) -> Backend:
             return _import(name)
         except DeviceError as error:
             problems.append(str(error))
-    raise DeviceError(" ".join(["No TFLite runtime can be used.", *problems]))
+    opening = ["No TFLite runtime can be used."] if len(names) > 1 else []
+    raise DeviceError(" ".join([*opening, *problems]))
 
 
 def _import(name: str) -> Backend:

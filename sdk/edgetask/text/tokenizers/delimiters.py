@@ -5,7 +5,6 @@ taken: alternatives of single characters and classes, in which only the last ite
 """
 
 import re
-import string
 
 from edgetask.errors import ModelError
 
@@ -25,7 +24,7 @@ _NAMED_CLASSES = {
     "[:blank:]": r"\t ",
     "[:digit:]": r"\d",
     "[:lower:]": "a-z",
-    "[:punct:]": re.escape(string.punctuation),
+    "[:punct:]": r"!-/:-@\[-`{-~",
     "[:space:]": r"\s",
     "[:upper:]": "A-Z",
     "[:word:]": r"\w",

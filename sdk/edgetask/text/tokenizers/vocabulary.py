@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Sequence
 
 from edgetask.errors import ModelError
@@ -44,8 +45,13 @@ def read_lines(data: bytes) -> list[str]:
 
 def read_numbered(data: bytes) -> dict[str, int]:
     """Lines of "token id". The last id of a repeated token wins."""
+    lines = read_lines(data)
+    # The usual file needs no loop over its many thousand lines.
+    if re.fullmatch(r"(?:[^ \t\n]++ [0-9]{1,9}+\n)++", "\n".join(lines) + "\n"):
+        cells = " ".join(lines).split(" ")
+        return dict(zip(cells[::2], map(int, cells[1::2]), strict=True))
     ids = {}
-    for number, line in enumerate(read_lines(data), 1):
+    for number, line in enumerate(lines, 1):
         if not line:
             continue
         token, _, digits = line.replace("\t", " ").rpartition(" ")
