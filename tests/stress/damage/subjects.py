@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from edgetask_converters.cache import converted_model
+from tests import tiny
+from tests.vision import tiny_detectors, tiny_images
 
 SENTENCE = "It's a charming and often affecting journey."
 BERT = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -45,3 +47,12 @@ def reference_subjects(reference):
 def bert_subject():
     """Converted once and cached, so that an environment with no [convert] extra can use it too."""
     return Subject("BERT", converted_model(BERT).read_bytes(), "classify", SENTENCE, 3)
+
+
+def tiny_subjects():
+    picture = tiny_images.plain((200, 30, 30))
+    return [
+        Subject("tiny classifier", tiny_images.colour_model(), "classify", picture),
+        Subject("tiny SSD", tiny_detectors.ssd_graph().to_bytes(), "detect", picture),
+        Subject("tiny BERT", tiny.bert(), "classify", "not a bad film"),
+    ]
