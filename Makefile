@@ -1,9 +1,11 @@
 PYTHON ?= python3
 DATA ?= ../shared/reference
+SEED ?= 1
+FUZZ_SECONDS ?= 600
 BIN := .venv/bin
 OLD := .venvs/tflite-runtime
 
-.PHONY: demo test test-tflite-runtime test-peers test-arm lint bench
+.PHONY: demo test test-tflite-runtime test-peers test-arm stress lint bench
 
 demo: .venv/.convert
 	$(BIN)/edgetask run hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english \
@@ -22,6 +24,16 @@ test-peers: .venv/.dev
 # Needs Debian 12 and qemu-user-static.
 test-arm: .venv/.dev
 	$(BIN)/pytest -m arm tests/arm
+
+# About two hours, most of it fuzzing. Each part runs even if an earlier one fails.
+stress: .venv/.dev $(OLD)/.ready
+	@status=0; for command in \
+		"$(BIN)/pytest -m stress" \
+		"$(OLD)/bin/pytest -m stress" \
+		"$(BIN)/python -m tests.stress.damage $(DATA) --seed $(SEED)" \
+		"$(OLD)/bin/python -m tests.stress.damage $(DATA) --seed $(SEED)" \
+		"$(BIN)/python -m tests.stress.fuzz --seed $(SEED) --seconds $(FUZZ_SECONDS)"; \
+	do echo "$$command"; $$command || status=1; done; exit $$status
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

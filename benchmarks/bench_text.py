@@ -104,5 +104,3 @@ def run(data: Path) -> None:
     )
     show("Text: from starting Python to the first result", starts)
     check(f"time / {MEDIAPIPE}", starts[OURS].ratio_to(starts[MEDIAPIPE]), 0.4)
-    for name in (TASK_LIBRARY, ONNX):
-        print(f"  time / {name}: {starts[OURS].ratio_to(starts[name]):.3f}")

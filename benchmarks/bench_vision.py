@@ -9,6 +9,7 @@ from PIL import Image
 from benchmarks.harness import Contender, check, interleave, show
 
 SMALL = "mobilenet_v1_0.25_224_quant.tflite"
+SMALL_FLOAT = "mobilenet_v1_0.25_224_1_metadata_1.tflite"
 LARGE = {
     "MobileNet v2": ("mobilenet_v2_1.0_224_quant.tflite", "classify"),
     "SSD MobileNet v1": ("coco_ssd_mobilenet_v1_1.0_quant_2018_06_29.tflite", "detect"),
@@ -43,6 +44,8 @@ def run(data: Path) -> None:
             title = f"MobileNet v1 0.25 from {name}"
             _, ratio = compare(title, data / "models" / SMALL, picture, "classify", repeats)
             check("time / the faster peer", ratio, target)
+        title = "MobileNet v1 0.25 in float32 from a 1080p array"
+        compare(title, data / "models" / SMALL_FLOAT, frame, "classify", repeats=10)
         for name, (model, verb) in LARGE.items():
             title = f"{name} from a 1080p array"
             timings, ratio = compare(title, data / "models" / model, frame, verb, repeats=4)

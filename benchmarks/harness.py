@@ -138,7 +138,10 @@ def whole_commands(
 def show(title: str, timings: Mapping[str, Timings]) -> None:
     print(f"\n{title}")
     for name, timing in timings.items():
-        print(f"  {name:<44} {timing.milliseconds:10.3f} ms {timing.peak_mib:7.0f} MiB")
+        row = f"  {name:<44} {timing.milliseconds:10.3f} ms {timing.peak_mib:7.0f} MiB"
+        if OURS in timings and name != OURS:
+            row += f"   ours / this: {timings[OURS].ratio_to(timing):.3f}"
+        print(row)
 
 
 def check(what: str, measured: float, at_most: float) -> None:

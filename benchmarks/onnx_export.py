@@ -40,6 +40,8 @@ def export(name: str, folder: Path) -> None:
         fused,
         folder / "int8.onnx",
         per_channel=True,
+        # Seven bits: with eight, its AVX2 kernel saturates and answers by chance.
+        reduce_range=True,
         weight_type=QuantType.QInt8,
         extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
     )
