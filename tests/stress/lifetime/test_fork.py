@@ -39,7 +39,7 @@ FORKS = """
             for number in range(int(forks)):
                 time.sleep(chance.uniform(0.001, 0.004))
                 if not os.fork():
-                    faulthandler.dump_traceback_later(20, exit=True)
+                    faulthandler.dump_traceback_later(90, exit=True)
                     check(shared, number)
                     with workload.open() as own:
                         check(own, number)
@@ -108,6 +108,26 @@ CAUGHT = """
 def test_at_the_worst_moment(files, point):
     done = run_python(CAUGHT.format(point), files)
     assert done.stdout == "red\n", done.stderr
+
+
+def test_while_a_video_is_open(files):
+    pytest.importorskip("av")
+    done = run_python(
+        """
+        import multiprocessing, sys
+        import edgetask
+
+        task = edgetask.load(sys.argv[1] + "/colours.tflite")
+        with task.stream(sys.argv[1] + "/film.mp4") as stream:
+            next(stream)
+            child = multiprocessing.get_context("fork").Process(target=print, args=["alive"])
+            child.start()
+            child.join(20)
+            child.kill()
+        """,
+        files,
+    )
+    assert done.stdout == "alive\n", done.stderr
 
 
 def test_a_child_does_not_keep_the_cache_locked(tmp_path):

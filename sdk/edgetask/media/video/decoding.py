@@ -17,9 +17,17 @@ _STATED_LENGTH = ("mov", "matroska")
 _USUAL_RATE = 25
 
 
+def converted(frame: Any, **form: object) -> Any:
+    """PyAV keeps a converter for each thread. If that has workers, a forked child hangs on them."""
+    try:
+        return frame.reformat(**form, threads=1)
+    except TypeError:  # An older PyAV, which starts none.
+        return frame.reformat(**form)
+
+
 def upright_rgb(frame: Any) -> Pixels:
     """Phones store video as the sensor lay, with a note of how to turn it."""
-    pixels = frame.to_ndarray(format="rgb24")
+    pixels = converted(frame, format="rgb24").to_ndarray()
     return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
 
 

@@ -13,6 +13,7 @@ from edgetask.errors import EdgeTaskError
 from edgetask.extras import require
 from edgetask.files import replace_atomically
 from edgetask.media.bilinear import Pixels
+from edgetask.media.video.decoding import converted
 
 _TICKS = 90_000  # a second; all usual frame rates divide it
 _BT601 = 6  # FFmpeg's number for the colour matrix that PyAV converts RGB with
@@ -35,9 +36,8 @@ class VideoWriter:
         frame = self._av.VideoFrame.from_ndarray(pixels, format="rgb24")
         if self._stream is None:
             self._stream = self._add_stream(frame.width, frame.height)
-        frame = frame.reformat(
-            self._stream.width, self._stream.height, "yuv420p", dst_colorspace="ITU601"
-        )
+        size = {"width": self._stream.width, "height": self._stream.height}
+        frame = converted(frame, **size, format="yuv420p", dst_colorspace="ITU601")
         self._last_tick = max(round(seconds * _TICKS), self._last_tick + 1)
         frame.pts, frame.time_base = self._last_tick, Fraction(1, _TICKS)
         self._container.mux(self._stream.encode(frame))
