@@ -92,7 +92,7 @@ def ending_cleanly() -> Iterator[None]:
         if not isinstance(error, OSError):
             raise
         complain(f"Error: {explain(error)}")
-        sys.exit(getattr(error.__context__, "exit_code", 1))
+        sys.exit(1)
     finally:
         for stream in filter(None, (sys.stdout, sys.stderr)):
             try:

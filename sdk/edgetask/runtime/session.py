@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from edgetask.errors import EdgeTaskError, InputError
 from edgetask.model import Model, Tensor
-from edgetask.model.source import ModelBytes
+from edgetask.model.source import MappedFile, ModelBytes
 from edgetask.runtime.backends import find_backend
 from edgetask.runtime.banner import without_banner
 from edgetask.runtime.delegate_names import DelegateOption, choose_delegate
@@ -22,6 +22,9 @@ from edgetask.runtime.memory import DEFAULT_MAX_MEMORY, check_memory
 from edgetask.runtime.pages import release_mapped_pages
 
 WeightCacheOption = bool | str | os.PathLike[str]
+
+# A lease takes some 10 µs, which would show in the calls of a model as small as this.
+_COPIED_BYTES = 1 << 20
 
 _sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
 
@@ -66,6 +69,7 @@ class Session:
         check_memory(model, DEFAULT_MAX_MEMORY if max_memory is None else max_memory)
         if not self.backend.verifies_models:
             model.check_structure()
+        self._copies = isinstance(model.file, MappedFile) and len(model.file.data) <= _COPIED_BYTES
         self._weights: ModelBytes | None = None
         if weight_cache:
             from edgetask.runtime.weight_cache import open_weight_cache
@@ -82,6 +86,9 @@ class Session:
             _check_finite(inputs)
         with self._lock:
             self.check_open()
+            if self._copies:
+                self.model.file.check_unchanged()
+                return self._run(inputs)
             return self.model.file.guarded(self._run, inputs)
 
     @property
@@ -138,7 +145,8 @@ class Session:
         return [interpreter.get_tensor(tensor.number) for tensor in self.outputs]
 
     def _load(self) -> tuple[Tensor, ...]:
-        content = self.model.file.for_runtime()
+        file = self.model.file
+        content = file.guarded(file.read, 0, len(file.data)) if self._copies else file.for_runtime()
         delegates = []
         if self._delegate:
             from edgetask.runtime.delegates import load_delegate, warn_if_idle

@@ -54,7 +54,7 @@ def test_real_models(reference, name):
 
 
 @pytest.mark.parametrize("rounds", [1, pytest.param(100, marks=pytest.mark.stress)])
-@pytest.mark.parametrize("name", ["bert", "image ensemble", "cascade", "unpickled", "stream"])
+@pytest.mark.parametrize("name", ["mapped", "image ensemble", "cascade", "unpickled", "stream"])
 def test_closing_under_the_callers_gives_an_answer_or_says_so(files, name, rounds):
     workload = tiny_workloads(files)[name]
     expected = answers(workload)

@@ -82,6 +82,8 @@ def write_files(folder):
         "pose": movenet(),
         "pitches": sounds.classifier(),
         "audio_embedder": sounds.echo(),
+        # The runtime gets a copy of a small file, and maps only a larger one.
+        "mapped": tiny.bert(files={"filling": bytes(1 << 20)}),
     }
     for name, content in models.items():
         (folder / f"{name}.tflite").write_bytes(content)
@@ -118,6 +120,7 @@ def tiny_workloads(folder):
 
     workloads = {
         "bert": Workload(task("bert"), _classify_text),
+        "mapped": Workload(task("mapped"), _classify_text),
         "words": Workload(task("words"), _classify_text),
         "text embedder": Workload(task("text_embedder", edgetask.TextEmbedder), _embed_text),
         "answerer": Workload(task("answerer"), _answer),
