@@ -51,10 +51,9 @@ def read_file(source: SoundFile, sample_rate: int | None) -> Iterator[Block]:
 
 def _open(source: SoundFile, stack: contextlib.ExitStack) -> tuple[IO[bytes], str]:
     if isinstance(source, str | os.PathLike):
-        path, name = expand_home(source), os.fspath(source)
-        if path.is_dir():
-            raise InputError(f"Expected a sound, but {name!r} is a folder. Name one file.")
-        return stack.enter_context(path.open("rb")), name
+        if (path := expand_home(source)).is_dir():
+            raise InputError(f"Expected a sound, but {str(path)!r} is a folder. Name one file.")
+        return stack.enter_context(path.open("rb")), os.fspath(source)
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source), "the data"
     if isinstance(source, io.TextIOBase):
@@ -78,7 +77,7 @@ def _decode(file: IO[bytes], name: str, stack: contextlib.ExitStack) -> _Decoded
         return wav.sample_rate, wav.channels, wav.blocks()
     if not wav.header:
         raise InputError(f"Expected sound, but {name} is empty. Copy or record it again.")
-    return _decode_with_soundfile(_with_descriptor(file, wav.header, stack), name, stack)
+    return _decode_with_soundfile(_with_descriptor(file, bytes(wav.header), stack), name, stack)
 
 
 def _with_descriptor(file: IO[bytes], header: bytes, stack: contextlib.ExitStack) -> IO[bytes]:
