@@ -22,7 +22,13 @@ def write_with_metadata(
     A new root table goes in front and points into the old flatbuffer, so operators and options
     that we know nothing about survive.
     """
-    model.file.check_unchanged()
+    model.file.guarded(_write_graph, stream, model, metadata, files)
+    append_files(stream, files)
+
+
+def _write_graph(
+    stream: BinaryIO, model: Model, metadata: ModelMetadata, files: Mapping[str, bytes]
+) -> None:
     old = FlatBuffer(model.file.data).root()
     head = _new_head(old, metadata, files)
     stream.write(head)
@@ -33,8 +39,6 @@ def write_with_metadata(
         stream.seek(len(head) + position)
         stream.write(struct.pack("<Q", len(head) + offset))
     stream.seek(end)
-    model.file.check_unchanged()
-    append_files(stream, files)
 
 
 def _new_head(old: Table, metadata: ModelMetadata, files: Mapping[str, bytes]) -> bytes:
