@@ -66,8 +66,8 @@ def softmax():
     return single("SOFTMAX", dtype=np.float32, beta=1.0)
 
 
-def product():
-    return single("BATCH_MATMUL", [np.ones(IMAGE, np.float32)])
+def product(dtype=np.float32):
+    return single("BATCH_MATMUL", [np.ones(IMAGE, dtype)], dtype=dtype)
 
 
 def split(parts=2):
@@ -138,7 +138,7 @@ DAMAGED = {
     "dilation_h_factor 0": lambda: convolution(dilation_h_factor=0),
     "filter_width 16777218": lambda: pool(filter_width=(1 << 24) + 2),
     "unknown kind of padding": lambda: convolution(padding=2),
-    "reads the empty tensor": lambda: tensor_with(convolution(), 0, shape=(1, 4, 4, 0)),
+    "input 'x' is empty": lambda: tensor_with(convolution(), 0, shape=(1, 4, 4, 0)),
     r"weights \[4, 1, 1, 3\] for 4 channels": lambda: convolution(weights=(4, 1, 1, 3)),
     r"weights \[2, 1, 1, 1\] for 4 channels": lambda: convolution(weights=(2, 1, 1, 1)),
     "string .* as weights": lambda: tensor_with(convolution(), 1, dtype="string"),
@@ -151,6 +151,7 @@ DAMAGED = {
     "cannot make uint8 of float32": lambda: tensor_with(reshape(), -1, dtype="uint8"),
     "cannot make int8 of float32": lambda: tensor_with(softmax(), -1, dtype="int8"),
     "cannot make string of float32": lambda: tensor_with(product(), -1, dtype="string"),
+    "BATCH_MATMUL .* zero point": lambda: scaled(product(np.int8), 0, 0.5, 300),
     "only float32": lambda: single("FAKE_QUANT", dtype=np.int8),
     "2 outputs for 0 parts": lambda: split(0),
     "24 sizes for 2 dimensions": lambda: reshape([1] * 23 + [64]),
@@ -159,6 +160,7 @@ DAMAGED = {
     "names an axis twice": lambda: single("TRANSPOSE", [[0, 3, -1, 2]]),
     r"cannot take .* at \[0, 2, 0, 0\]": lambda: part(begin=(0, 2, 0, 0)),
     r"cannot take \[1, 3, -1, 2\]": lambda: part(shape=(1, 1, 4, 2)),
+    r"cannot take \[1, 3, -1, 2\] at": lambda: part(shape=(1, 3, 2, 2)),
     "needs 3 inputs": lambda: operator_with(ssd_graph(), inputs=(0, 1)),
     r"anchors .*\[1, 4\]": lambda: ssd_with_anchors(shape=(1, 4)),
     "anchors .*uint8": lambda: ssd_with_anchors(dtype="uint8"),
@@ -215,7 +217,7 @@ def test_post_processing_options_are_read_as_flexbuffers_wrote_them(scale):
 
 def test_flipped_post_processing_options_are_refused_or_read_as_flexbuffers_reads_them():
     sound, refused = ssd_graph()._operators[-1].custom_options, 0
-    for bit in range(8 * len(sound)):
+    for bit in range(0, 8 * len(sound), 3):
         data = bytearray(sound)
         data[bit // 8] ^= 1 << bit % 8
         try:

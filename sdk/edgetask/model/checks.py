@@ -24,6 +24,7 @@ def check_references(contents: Contents) -> None:
         _check_order(graph)
         _check_constants(graph, contents.buffers)
         check_operands(graph, contents.small_buffers)
+    _check_image_inputs(contents.graphs[0])
     for name, number in contents.named_buffers.items():
         if number >= len(contents.buffers):
             raise FlatBufferError(f"its entry {name!r} refers to a buffer that is not there")
@@ -76,6 +77,14 @@ def _check_constants(graph: Graph, buffers: tuple[tuple[int, int], ...]) -> None
         tensor = graph.tensors[number]
         if tensor.buffer and buffers[tensor.buffer][1]:
             raise FlatBufferError(f"the constant {tensor.describe()} would be written to")
+
+
+def _check_image_inputs(graph: Graph) -> None:
+    """Convolutions and their like divide by the sizes that reach them."""
+    for tensor in (graph.tensors[number] for number in graph.inputs):
+        sizes = zip(tensor.shape, tensor.signature, strict=False)
+        if len(tensor.shape) == 4 and any(size == 0 and stated != -1 for size, stated in sizes):
+            raise FlatBufferError(f"its input {tensor.name!r} is empty: {list(tensor.shape)}")
 
 
 def check_structure(data: Data) -> None:

@@ -21,7 +21,7 @@ _XNNPACK_MAX_RANK = 6
 
 
 class _Node:
-    """An operator with its tensors, of which the required ones are known to be there."""
+    """The operator being visited and its tensors, of which the required ones are there."""
 
     def __init__(self, graph: Graph, small_buffers: dict[int, bytes]) -> None:
         self._tensors, self._small_buffers = graph.tensors, small_buffers
@@ -82,11 +82,6 @@ def _float_only(node: _Node) -> None:
         raise node.fault("takes and gives only float32")
 
 
-def _not_empty(node: _Node) -> None:
-    if 0 in node.first.signature:
-        raise node.fault(f"reads the empty tensor {node.first.describe()}")
-
-
 def _window(node: _Node) -> None:
     options = {"stride_w": 0, "stride_h": 0}
     if "POOL" in node.operator.name:
@@ -131,7 +126,7 @@ def _rescaled_sum(node: _Node) -> None:
             raise node.fault("has scales that are too far apart")
 
 
-def _quantize(node: _Node) -> None:
+def _quantization(node: _Node) -> None:
     for tensor in (node.first, node.output):
         found = tensor.quantization
         if found and len(found.scales) == 1 and tensor.dtype in _ZERO_POINTS:
@@ -176,31 +171,36 @@ def _slice(node: _Node) -> None:
     if begins is None or sizes is None or not whole or not part or -1 in part:
         return
     fits = len(begins) == len(sizes) == len(whole) == len(part) and all(
-        begin >= 0 and size in (-1, kept) and (available < 0 or begin + kept <= available)
-        for begin, size, available, kept in zip(begins, sizes, whole, part, strict=True)
+        map(_slice_fits, begins, sizes, whole, part)
     )
     if not fits:
         raise node.fault(f"cannot take {list(sizes)} at {list(begins)} of {node.first.describe()}")
 
 
-_POOL = (_same_type, _not_empty, _window)
+def _slice_fits(begin: int, size: int, available: int, kept: int) -> bool:
+    if available < 0:
+        return begin >= 0 and size in (-1, kept)
+    return 0 <= begin <= available - kept and kept == (available - begin if size == -1 else size)
+
+
+_POOL = (_same_type, _window)
 _REDUCE = (_same_type, _axes)
 _RULES: dict[str, tuple[Callable[[_Node], None], ...]] = {
     "ADD": (_rescaled_sum,),
-    "ARG_MAX": (_not_empty,),
     "AVERAGE_POOL_2D": _POOL,
-    "BATCH_MATMUL": (_same_float_type,),
-    "CONV_2D": (_not_empty, _window, _filter),
+    "BATCH_MATMUL": (_same_float_type, _quantization),
+    "CONV_2D": (_window, _filter),
     "CUMSUM": (_same_type,),
-    "DEPTHWISE_CONV_2D": (_not_empty, _window, _filter),
+    "DEPTHWISE_CONV_2D": (_window, _filter),
     "FAKE_QUANT": (_float_only,),
     "MAX_POOL_2D": _POOL,
     "MEAN": _REDUCE,
-    "QUANTIZE": (_quantize,),
+    "QUANTIZE": (_quantization,),
+    "REDUCE_MAX": _REDUCE,
+    "REDUCE_MIN": _REDUCE,
     "RESHAPE": (_same_type, _new_shape),
-    "RESIZE_BILINEAR": (_not_empty,),
     "SLICE": (_slice,),
-    "SOFTMAX": (_same_float_type, _not_empty),
+    "SOFTMAX": (_same_float_type,),
     "SPLIT": (_split,),
     "SUB": (_rescaled_sum,),
     "SUM": _REDUCE,

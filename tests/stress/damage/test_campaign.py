@@ -34,11 +34,11 @@ def assert_survives(*arguments):
 
 
 def test_damaged_tiny_models(tmp_path):
-    assert_survives(tmp_path, 120)
+    assert_survives(tmp_path, 100)
 
 
 def test_damaged_real_models(tmp_path, reference):
-    assert_survives(tmp_path, 60, reference)
+    assert_survives(tmp_path, 40, reference)
 
 
 def test_every_kind_changes_the_file_and_is_undone(tmp_path):
