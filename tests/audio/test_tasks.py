@@ -8,10 +8,12 @@ import pytest
 
 import edgetask
 from edgetask import AudioClassifier, AudioEmbedder, EdgeTaskError, InputError, ModelError
+from edgetask.model.builder import GraphBuilder
 from edgetask.model.graph import Quantization
+from edgetask.model.metadata import TensorMetadata
 from tests.audio import tiny
 from tests.audio.tiny import RATE, tone
-from tests.tiny import bert, run_python
+from tests.tiny import bert, describe, run_python
 
 MODEL = tiny.classifier()
 # A tone of level 0.5 has the logit 16 * 0.5 ** 2, and the two other classes 0.
@@ -182,3 +184,12 @@ def test_wav_loads_no_other_library():
         print(sys.modules.keys() & {"PIL", "soundfile", "soxr", "scipy"})
     """)
     assert done.stdout.split() == ["low", "set()"], done.stderr
+
+
+@pytest.mark.parametrize("channels", [65, 234_881_090])
+def test_metadata_that_states_too_many_channels(channels):
+    graph = GraphBuilder()
+    graph.output(graph.op("TANH", [graph.input("waveform", (1, -1))], (1, -1)), "embedding")
+    model = graph.to_bytes(describe([tiny.sound(channels=channels)], [TensorMetadata()]))
+    with pytest.raises(ModelError, match="at most 64 channels"):
+        AudioEmbedder(model)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from edgetask.errors import InputError, ModelError
 from edgetask.frozen import frozen
 from edgetask.media.sound import Samples, WindowSpec
-from edgetask.media.sound.samples import MAX_RATE, MIN_RATE, check_rate
+from edgetask.media.sound.samples import MAX_CHANNELS, MAX_RATE, MIN_RATE, check_rate
 from edgetask.model import Model, Tensor
 from edgetask.model.metadata import AudioProperties
 from edgetask.model.purpose import wrong_kind
@@ -44,6 +44,11 @@ class AudioInput:
             raise InputError(f"Expected overlap to be at least 0 and below 1, got {overlap!r}.")
         stated = _stated_properties(model)
         channels = stated.channels or 1
+        if channels > MAX_CHANNELS:
+            raise ModelError(
+                f"Expected at most {MAX_CHANNELS} channels, but the metadata of {model.name} "
+                f"states {channels:,}. Download the model again, or write its metadata again."
+            )
         tensor, axis = model.inputs[0], _time_axis(model, task, channels)
         others = tensor.size // tensor.shape[axis]
         # Channels without an axis of their own are interleaved along the time axis.
