@@ -8,12 +8,10 @@ import pytest
 
 import edgetask
 from edgetask import AudioClassifier, AudioEmbedder, EdgeTaskError, InputError, ModelError
-from edgetask.model.builder import GraphBuilder
 from edgetask.model.graph import Quantization
-from edgetask.model.metadata import TensorMetadata
 from tests.audio import tiny
 from tests.audio.tiny import RATE, tone
-from tests.tiny import bert, describe, run_python
+from tests.tiny import bert, run_python
 
 MODEL = tiny.classifier()
 # A tone of level 0.5 has the logit 16 * 0.5 ** 2, and the two other classes 0.
@@ -188,8 +186,5 @@ def test_wav_loads_no_other_library():
 
 @pytest.mark.parametrize("channels", [65, 234_881_090])
 def test_metadata_that_states_too_many_channels(channels):
-    graph = GraphBuilder()
-    graph.output(graph.op("TANH", [graph.input("waveform", (1, -1))], (1, -1)), "embedding")
-    model = graph.to_bytes(describe([tiny.sound(channels=channels)], [TensorMetadata()]))
     with pytest.raises(ModelError, match="at most 64 channels"):
-        AudioEmbedder(model)
+        AudioEmbedder(tiny.free_length(channels=channels))

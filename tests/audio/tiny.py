@@ -66,10 +66,10 @@ def echo(shape=(1, LENGTH), rate=RATE, channels=1, dtype=np.float32, quantizatio
     return graph.to_bytes(rate and describe([sound(rate, channels)], [TensorMetadata()]))
 
 
-def free_length(shape=(1, -1), rate=RATE):
+def free_length(shape=(1, -1), rate=RATE, channels=1):
     """An embedder for any length, with one row a sample x: [x, 2x]."""
     graph = GraphBuilder()
     x = graph.input("waveform", shape)
     x = graph.op("RESHAPE", [x, graph.constant([-1, 1])], (-1, 1))
     graph.output(graph.op("MUL", [x, graph.constant([[1.0, 2.0]])], (-1, 2)), "embedding")
-    return graph.to_bytes(describe([sound(rate)], [TensorMetadata()]))
+    return graph.to_bytes(describe([sound(rate, channels)], [TensorMetadata()]))
