@@ -74,7 +74,7 @@ def test_an_interrupt_leaves_a_playable_video(folder, number):
             errors = process.stderr.read()
     (video,) = (folder / "out").iterdir()
     assert len(read_video(video)) - len(lines) in (0, 1)
-    assert (process.returncode, errors.split()) == (128 + number, ["Aborted!"])
+    assert (process.returncode, errors.split()) == (1, ["Aborted!"])
     assert "hunter2" not in "".join(lines)
     assert f"http://***@{host}/cam" in lines[0]
 

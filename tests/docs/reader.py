@@ -35,7 +35,7 @@ class Reader(contextlib.ExitStack):
         process = self._start(["bash", "-euo", "pipefail", "-c", script], subprocess.DEVNULL)
         printed = self._finish(command, process, lambda: False, until)
         status = process.returncode
-        assert status in ((0, 128 + signal.SIGINT) if until else (0,)), (
+        assert status in ((0, 1, 128 + signal.SIGINT) if until else (0,)), (
             f"Status {status}: {self._account(command)}"
         )
         self._variables = dict(pair.split("=", 1) for pair in state.read_text().split("\0")[:-1])

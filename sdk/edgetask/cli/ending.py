@@ -88,7 +88,7 @@ def ending_cleanly() -> Iterator[None]:
         if interrupts.came:
             # Writing the rest could wait for ever on a reader that has stalled.
             _discard(sys.stdout)
-            sys.exit(128 + interrupts.came)
+            sys.exit(1)
         if not isinstance(error, OSError):
             raise
         complain(f"Error: {explain(error)}")

@@ -51,7 +51,7 @@ def run_interrupted(runner, name, number, nth, function=""):
 
 def check_interrupt(runner, name, number, nth, function=""):
     done = run_interrupted(runner, name, number, nth, function)
-    assert (done.returncode, "Error" in done.errors) == (128 + number, False), (nth, done.errors)
+    assert (done.returncode, "Error" in done.errors) == (1, False), (nth, done.errors)
     if name == "draw video" and done.files["film.mp4"] != OLD:
         # A recording is finished with the frames so far.
         with pytest.importorskip("av").open(io.BytesIO(done.files["film.mp4"])) as video:
