@@ -114,20 +114,20 @@ class Session:
 
     def _run(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         if self._weights:
-            self._weights.check_unchanged()
+            return self._weights.guarded(self._load_and_invoke, inputs)
+        return self._load_and_invoke(inputs)
+
+    def _load_and_invoke(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         if self._interpreter is None:
             self._load()
         try:
-            outputs = self._invoke(inputs)
+            return self._invoke(inputs)
         except (RuntimeError, ValueError, MemoryError, SystemError) as error:
             # A failed call can leave the interpreter half prepared.
             self._interpreter = None
             if self._delegate:
                 raise delegate_failure(error, self.model, self.delegate) from None
             raise run_failure(error, self.model, self.backend) from None
-        if self._weights:
-            self._weights.check_unchanged()
-        return outputs
 
     def _invoke(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         # Only copying calls are used: a view into the interpreter would break the next call.
