@@ -4,7 +4,8 @@ import struct
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
-from edgetask.model.flatbuffer import FlatBuffer, Table
+from edgetask.errors import ModelError
+from edgetask.model.flatbuffer import FlatBuffer, FlatBufferError, Table
 from edgetask.model.flatbuffer_writer import Field, FlatBufferWriter
 from edgetask.model.graph_writer import add_metadata
 from edgetask.model.metadata import ModelMetadata
@@ -30,12 +31,17 @@ def _write_graph(
     stream: BinaryIO, model: Model, metadata: ModelMetadata, files: Mapping[str, bytes]
 ) -> None:
     old = FlatBuffer(model.file.data).root()
-    head = _new_head(old, metadata, files)
+    try:
+        head, moved = _new_head(old, metadata, files), list(_file_offsets(old))
+    except FlatBufferError as error:
+        raise ModelError(
+            f"{model.name} is damaged, or newer than edgetask: {error}. Download or copy it again."
+        ) from None
     stream.write(head)
     for chunk in model.file.chunks(model.files.start):
         stream.write(chunk)
     end = stream.tell()
-    for position, offset in _file_offsets(old):
+    for position, offset in moved:
         stream.seek(len(head) + position)
         stream.write(struct.pack("<Q", len(head) + offset))
     stream.seek(end)
