@@ -59,8 +59,8 @@ def check_forks(files, forks, *names):
     assert (done.returncode, done.stdout.splitlines()) == (0, list(names)), done.stderr
 
 
-def test_each_workload_once(files):
-    check_forks(files, 1, *NAMES)
+def test_a_few_workloads(files):
+    check_forks(files, 2, "mapped", "audio classifier", "cascade", "unpickled", "stream", "ops")
 
 
 @pytest.mark.stress

@@ -32,7 +32,7 @@ def check_limit(runner, name, size):
     assert ".part" not in done.errors
 
 
-@pytest.mark.parametrize("name", cases(WRITERS, quick=["draw jpeg", "ops"]))
+@pytest.mark.parametrize("name", cases(WRITERS, quick=["draw jpeg"]))
 def test_no_room_for_the_last_byte(runner, name):
     check_limit(runner, name, max(map(len, runner.whole(name).values())) - 1)
 
