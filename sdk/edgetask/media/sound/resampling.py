@@ -34,7 +34,8 @@ class _Filter(NamedTuple):
     weights: Samples
 
 
-@functools.lru_cache(maxsize=4)
+# Enough for a folder that mixes all the usual rates.
+@functools.lru_cache(maxsize=8)
 def _design(source_rate: int, target_rate: int) -> _Filter:
     common = math.gcd(source_rate, target_rate)
     up, down = target_rate // common, source_rate // common
