@@ -25,7 +25,7 @@ test-peers: .venv/.dev
 test-arm: .venv/.dev
 	$(BIN)/pytest -m arm tests/arm
 
-# About two hours, most of it fuzzing. Each part runs even if an earlier one fails.
+# A few hours. Each part runs even if an earlier one fails.
 stress: .venv/.dev $(OLD)/.ready
 	@status=0; for command in \
 		"$(BIN)/pytest -m stress" \
