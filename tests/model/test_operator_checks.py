@@ -13,6 +13,7 @@ from edgetask.model.operands import REQUIRED_INPUTS
 from edgetask.model.operators import OPERATOR_NAMES
 from edgetask.model.post_process import read_options
 from edgetask.runtime.session import Session
+from tests.text.tiny import strings_constant
 from tests.vision.tiny_detectors import ssd_graph
 
 IMAGE = (1, 4, 4, 4)
@@ -196,6 +197,14 @@ def test_the_options_of_another_operator_count_as_none():
 def test_shapes_that_the_exporter_left_open_pass(build):
     graph = tensor_with(tensor_with(build(), 0, shape=()), -1, shape=())
     assert Model(graph.to_bytes()).outputs[0].shape == ()
+
+
+def test_an_empty_list_of_strings_passes():
+    graph = GraphBuilder()
+    x = graph.input("x", (1,))
+    graph.output(graph.op("TANH", [x], (1,)))
+    graph.output(graph.op("SHAPE", [strings_constant(graph, [])], (1,), np.int32, out_type=2))
+    assert Session(Model(graph.to_bytes())).run([np.float32([0])])[1].tolist() == [0]
 
 
 def test_operators_that_we_have_no_rules_for_pass():

@@ -41,7 +41,9 @@ def _check_tensor(tensor: Tensor, buffers: tuple[tuple[int, int], ...]) -> None:
     if tensor.buffer and tensor.buffer >= len(buffers):
         raise FlatBufferError(f"tensor {tensor.name!r} refers to a buffer that is not there")
     stored = buffers[tensor.buffer][1] if tensor.buffer else 0
-    if stored and (stored < tensor.nbytes or 0 in tensor.shape) and not tensor.sparse:
+    # Even an empty list of strings stores its count.
+    should_be_empty = 0 in tensor.shape and tensor.dtype != "string"
+    if stored and (stored < tensor.nbytes or should_be_empty) and not tensor.sparse:
         raise FlatBufferError(
             f"tensor {tensor.describe()} needs {tensor.nbytes:,} bytes and has {stored:,}"
         )
