@@ -17,14 +17,14 @@ def cache_folder() -> Path:
 
 
 @contextlib.contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
+def sole_writer(folder: Path, leftovers: str = ".*.part") -> Iterator[None]:
     """Wait until no other process writes to this cache folder, and clear what one left behind."""
     folder.mkdir(parents=True, exist_ok=True)
     # The system lifts this lock when its holder ends, however that happens.
     with (folder / ".lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
-            for left_by_a_killed_process in folder.glob(".*.part"):
+            for left_by_a_killed_process in folder.glob(leftovers):
                 left_by_a_killed_process.unlink()
             yield
         finally:

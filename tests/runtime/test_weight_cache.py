@@ -9,6 +9,7 @@ import pytest
 from scipy.special import softmax
 
 import edgetask
+from edgetask.files import replace_atomically
 from edgetask.model import Model
 from edgetask.model.builder import GraphBuilder
 from edgetask.runtime import Session, weight_cache
@@ -85,7 +86,7 @@ def test_a_damaged_or_half_written_cache_is_made_again(cache):
     whole = made.read_bytes()
     for damaged in (whole[:20_000], whole[:4096] + bytes(4096) + whole[8192:], b""):
         made.write_bytes(damaged)
-        (cache / ".left-by-a-power-cut.part").write_bytes(whole[:100])
+        (cache / ".left-by-a-power-cut.weights-part").write_bytes(whole[:100])
         session = Session(Model(linear()), weight_cache=cache)
         assert session.has_weight_cache
         assert_right(session)
@@ -99,6 +100,26 @@ def test_a_cache_that_is_overwritten_in_use_gives_no_answer(cache):
     files(cache)[0].write_bytes(b"")
     with pytest.raises(edgetask.ModelError, match="was changed while it was in use"):
         session.run([X])
+
+
+@needs_litert
+def test_a_writer_cannot_open_the_cache_during_a_call(cache, monkeypatch):
+    session = Session(Model(linear()), weight_cache=cache)
+    [made] = files(cache)
+    if not session._weights._leases.give_back(session._weights._leases.take(bool)):
+        pytest.skip("this file system has no leases")
+    # With this flag, opening fails where it would have waited.
+    monkeypatch.setattr(session, "_invoke", lambda _: os.open(made, os.O_WRONLY | os.O_NONBLOCK))
+    with pytest.raises(BlockingIOError):
+        session.run([X])
+
+
+@needs_litert
+def test_other_partial_files_in_the_folder_are_left_alone(tmp_path):
+    with replace_atomically(tmp_path / "next.tflite") as being_written:
+        being_written.write(b"whole")
+        assert Session(Model(linear()), weight_cache=tmp_path).has_weight_cache
+    assert (tmp_path / "next.tflite").read_bytes() == b"whole"
 
 
 @needs_litert
@@ -166,6 +187,25 @@ def test_outputs_whose_size_the_data_decides_do_without(cache):
     with pytest.warns(UserWarning, match="with WHERE"):
         session = Session(Model(graph.to_bytes()), weight_cache=cache)
     assert session.run([np.array([True, False, True])])[0].tolist() == [[0], [2]]
+
+
+@needs_litert
+def test_a_model_that_fails_the_trial_does_without(cache):
+    graph = GraphBuilder()
+    times = graph.op("ADD", [graph.input("n", (1,), np.int32), graph.constant([1])], (1,))
+    graph.output(graph.op("TILE", [graph.constant([7]), times], (-1,)))
+    with pytest.warns(UserWarning, match="a trial with one failed .* leave weight_cache= out"):
+        session = Session(Model(graph.to_bytes()), weight_cache=cache)
+    assert session.run([np.int32([2])])[0].tolist() == [7, 7, 7]
+    assert files(cache) == []
+
+
+@needs_litert
+def test_a_fallback_uses_the_cache_and_no_warning_denies_it(cache, tmp_path):
+    options = {"delegate": str(tmp_path / "absent.so"), "fallback": tiny.bert()}
+    with pytest.warns(UserWarning, match="on the CPU instead") as caught:
+        task = edgetask.load(tiny.bert(), weight_cache=cache, **options)
+    assert (task.weight_cache, len(caught)) == (True, 1)
 
 
 @pytest.mark.skipif(has_litert, reason="needs tflite-runtime")

@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import functools
 import os
 import threading
 import weakref
@@ -71,13 +72,14 @@ class Session:
             model.check_structure()
         self._copies = isinstance(model.file, MappedFile) and len(model.file.data) <= _COPIED_BYTES
         self._weights: ModelBytes | None = None
-        if weight_cache:
-            from edgetask.runtime.weight_cache import open_weight_cache
-
-            folder = None if weight_cache is True else weight_cache
-            self._weights = open_weight_cache(folder, model, self.backend, self.delegate)
+        if weight_cache and not self._delegate:
+            self._weights = self._open_weights(weight_cache)
         self.inputs = model.inputs
-        self.outputs = model.file.guarded(self._load)
+        load = functools.partial(model.file.guarded, self._load)
+        self.outputs = self._weights.guarded(load) if self._weights else load()
+        if weight_cache and self._delegate:
+            # It only warns. Had the delegate failed, a fallback would have used the cache.
+            self._open_weights(weight_cache)
         _sessions.add(self)
 
     def run(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
@@ -111,6 +113,12 @@ class Session:
         closed._lock = threading.Lock()
         closed.close()
         return closed
+
+    def _open_weights(self, option: WeightCacheOption) -> ModelBytes | None:
+        from edgetask.runtime.weight_cache import open_weight_cache
+
+        folder = None if isinstance(option, bool) else option
+        return open_weight_cache(folder, self.model, self.backend, self.delegate)
 
     def _run(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         if self._weights:

@@ -18,6 +18,7 @@ from edgetask.model import Model
 from edgetask.model.source import ModelBytes, open_bytes
 from edgetask.runtime.backends import Backend
 
+_PARTIAL = ".weights-part"
 _CPU_FACTS = ("flags", "model name", "Features", "CPU implementer", "CPU part")
 # CompiledModel fixes the sizes of the outputs before a run; with these, the data decides them.
 _OPEN_ENDED = {"WHERE", "UNIQUE", "NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "WHILE", "IF"}
@@ -38,7 +39,8 @@ def open_weight_cache(
         key = _key(model, backend, cpu)
         if found := _find(home, key):
             return found
-        with sole_writer(home):
+        # The folder may be the user's own, with partial files that others are still writing.
+        with sole_writer(home, leftovers=f".*{_PARTIAL}"):
             return _find(home, key) or _make(home, key, model)
     except (_UnavailableError, OSError) as error:
         reason = str(error)
@@ -98,7 +100,7 @@ def _find(folder: Path, key: str) -> ModelBytes | None:
 def _make(folder: Path, key: str, model: Model) -> ModelBytes:
     for damaged in folder.glob(f"{key}-*.weights"):
         damaged.unlink()
-    partial = folder / f".{key}.{os.urandom(4).hex()}.part"
+    partial = folder / f".{key}.{os.urandom(4).hex()}{_PARTIAL}"
     try:
         _pack_in_child(model, partial)
         # The key is that of the model as it was opened.
@@ -122,8 +124,13 @@ def _pack_in_child(model: Model, target: Path) -> None:
     how, detail, last_words = call_in_child(
         pack, str(target.absolute()), timeout=TIMEOUT_SECONDS, stdin=content
     )
-    if (how, detail) != ("reply", None):
-        cause = detail if how == "reply" else last_words or detail or how
+    if how != "reply":
+        cause = str(last_words or detail or how).rstrip(".")
         raise _UnavailableError(
-            f"making it failed ({str(cause).rstrip('.')}). Check the free space in {target.parent}"
+            f"making it failed ({cause}). Check the free space in {target.parent}"
+        )
+    if detail is not None:
+        raise _UnavailableError(
+            f"a trial with one failed ({detail.rstrip('.')}). Unless the disk is full, leave "
+            "weight_cache= out for this model: each load repeats the trial"
         )
