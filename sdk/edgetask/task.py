@@ -4,10 +4,10 @@ import copy
 import functools
 import os
 import sys
-import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any, ClassVar, Literal, Self
 
 from edgetask.errors import DeviceError
@@ -149,15 +149,33 @@ def _portable(name: str, value: object) -> object:
 
 def _wait_for_imports() -> None:
     """A first call imports what it needs. A child forked just then would wait for that for ever."""
-    # Python renews only its global import lock in a child, and has no public view of the others.
-    locks = getattr(sys.modules.get("_frozen_importlib"), "_module_locks", {})
+    # The others may be waiting for an import of this thread's own.
+    if any(map(_is_import, _stack(sys._getframe()))):
+        return
     deadline = time.monotonic() + _IMPORT_PATIENCE
-    while time.monotonic() < deadline:
-        owners = {getattr(lock(), "owner", None) for lock in list(locks.values())}
-        # The others may be waiting for an import of this thread's own.
-        if owners <= {None} or threading.get_ident() in owners:
-            return
+    while any(map(_imports_for_us, sys._current_frames().values())) and time.monotonic() < deadline:
         time.sleep(0.001)
+
+
+def _imports_for_us(innermost: FrameType) -> bool:
+    """The program's own imports are not ours to wait for: it may spend its whole life in one."""
+    importing = False
+    for frame in _stack(innermost):
+        importing |= _is_import(frame)
+        is_ours = str(frame.f_globals.get("__name__")).partition(".")[0] == "edgetask"
+        if is_ours and (importing or frame.f_code.co_name == "<module>"):
+            return True
+    return False
+
+
+def _is_import(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith("<frozen importlib")
+
+
+def _stack(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
 
 
 if hasattr(os, "register_at_fork"):

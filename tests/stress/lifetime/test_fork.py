@@ -110,6 +110,19 @@ def test_at_the_worst_moment(files, point):
     assert done.stdout == "red\n", done.stderr
 
 
+def test_a_program_that_lives_in_an_import_is_not_held_up(files, tmp_path):
+    (tmp_path / "server.py").write_text(
+        "import os, sys, threading, time, edgetask\n"
+        "task = edgetask.load(sys.argv[1] + '/words.tflite')\n"
+        "time.sleep = lambda _: print('waited')\n"
+        "worker = threading.Thread(target=lambda: print(os.fork() > 0 or os._exit(0)))\n"
+        "worker.start()\n"
+        "worker.join()\n"
+    )
+    done = run_python("import sys; sys.path.append(sys.argv[2]); import server", files, tmp_path)
+    assert done.stdout.splitlines()[:2] == ["True"], done.stderr
+
+
 def test_while_a_video_is_open(files):
     pytest.importorskip("av")
     done = run_python(
