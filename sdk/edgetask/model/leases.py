@@ -25,8 +25,13 @@ class Leases:
         self._had_one = False
         self._process = os.getpid()
         self._spare: list[int] = []
-        self.close = weakref.finalize(self, _close_all, self._spare)
-        self.close.atexit = False
+        self._close_spare = weakref.finalize(self, _close_all, self._spare)
+        self._close_spare.atexit = False
+
+    def close(self) -> None:
+        # The descriptor's number is about to become that of some other file.
+        self._possible = False
+        self._close_spare()
 
     def take(self, check_unchanged: Callable[[], None]) -> int | None:
         """A lease, or None if the file is another user's, is open for writing or is remote."""

@@ -1,5 +1,6 @@
 """A model that is replaced in the middle of a call or a load never ends the process."""
 
+import contextlib
 import fcntl
 import os
 import random
@@ -99,6 +100,16 @@ def test_between_calls_no_writer_waits_and_one_that_stays_stops_nothing(tmp_path
     # With this flag, opening fails where it would have waited.
     with os.fdopen(os.open(tmp_path / "m.tflite", os.O_RDWR | os.O_NONBLOCK)):
         assert [row(session, number)[0, 0] for number in (1, 2)] == [1, 2]
+
+
+def test_a_closed_model_takes_no_lease_on_the_file_that_got_its_number(tmp_path):
+    (tmp_path / "m.tflite").write_bytes(tiny.lookup())
+    model = Model(tmp_path / "m.tflite")
+    model.close()
+    with contextlib.ExitStack() as stack:
+        for _ in range(8):
+            stack.enter_context((tmp_path / "probe").open("rb"))
+        assert model.file._leases.take(bool) is None
 
 
 @pytest.mark.stress
