@@ -1,6 +1,7 @@
 """The standard library's frozen dataclass is the oracle."""
 
 import dataclasses
+import inspect
 import pickle
 
 import pytest
@@ -48,3 +49,12 @@ def test_cannot_be_changed():
         Ours("a").size = 1
     with pytest.raises(dataclasses.FrozenInstanceError):
         del Ours("a").size
+
+
+def test_shows_its_fields_as_its_signature():
+    assert inspect.signature(Ours) == inspect.signature(Theirs)
+
+
+def test_a_frozen_dataclass_can_extend_it():
+    wider = dataclasses.make_dataclass("Wider", [("more", int, 1)], bases=(Ours,), frozen=True)
+    assert dataclasses.astuple(wider("a", more=2)) == ("a", 3, 2)

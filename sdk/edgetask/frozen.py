@@ -1,6 +1,7 @@
 """Frozen dataclasses that cost little to define, for records on the way to loading a model."""
 
 import dataclasses
+import inspect
 from typing import Any, NoReturn, TypeVar, dataclass_transform
 
 _Record = TypeVar("_Record")
@@ -17,7 +18,27 @@ def frozen(kind: type[_Record]) -> type[_Record]:
     for name, method in _METHODS.items():
         if name not in vars(kind):
             setattr(kind, name, method)
-    return dataclasses.dataclass(kind, init=False, repr=False, eq=False)
+    record: Any = dataclasses.dataclass(kind, init=False, repr=False, eq=False)
+    # Otherwise no frozen dataclass could be derived from it.
+    record.__dataclass_params__.frozen = True
+    return kind
+
+
+class _Signature:
+    """Shows the fields to `help` and `inspect`, worked out only when they ask."""
+
+    def __get__(self, record: object, kind: Any) -> inspect.Signature | None:
+        if record is not None:
+            return None
+        return inspect.signature(
+            dataclasses.make_dataclass(
+                kind.__name__,
+                [
+                    (field.name, field.type, dataclasses.field(default=field.default))
+                    for field in dataclasses.fields(kind)
+                ],
+            )
+        )
 
 
 def _init(self: Any, *in_order: object, **by_name: object) -> None:
@@ -61,6 +82,7 @@ def _refuse_change(self: Any, name: str, value: object = None) -> NoReturn:
 
 _METHODS = {
     "__init__": _init,
+    "__signature__": _Signature(),
     "__eq__": _equal,
     "__hash__": _hash,
     "__repr__": _repr,
