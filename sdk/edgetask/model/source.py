@@ -20,7 +20,8 @@ ModelSource = str | os.PathLike[str] | IO[bytes] | bytes | bytearray | memoryvie
 
 _Result = TypeVar("_Result")
 
-_CHUNK = 1 << 20
+# Larger pieces fragment the heap of a program that loads, and so checksums, again and again.
+_CHUNK = 1 << 16
 # Names that the command line would download, and that people therefore try here.
 _DOWNLOADABLE = re.compile(r"[\w-]+|hf:.+|https?://.+")
 _PULL_FIRST = (

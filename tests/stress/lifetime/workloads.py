@@ -27,6 +27,7 @@ from tests.vision.test_segmenter import LOGITS, build
 from tests.vision.tiny_images import colour_model
 
 HAS_VIDEO = bool(importlib.util.find_spec("av"))
+HAS_WEIGHT_CACHE = bool(importlib.util.find_spec("ai_edge_litert"))
 INPUTS = 6
 TEXTS = ["good", "bad film", "not good !", "good good bad film", "bad " * 9, "cafe good"]
 CONTEXTS = [f"{'the ' * number}new york in paris." for number in range(INPUTS)]
@@ -146,6 +147,9 @@ def tiny_workloads(folder):
         "ops": Workload(contextlib.nullcontext, _resize),
         "input pipeline": Workload(contextlib.nullcontext, batches),
     }
+    if HAS_WEIGHT_CACHE:
+        cached = task("mapped", weight_cache=folder / "weights")
+        workloads["weight cache"] = Workload(cached, _classify_text)
     if HAS_VIDEO:
         workloads["video"] = Workload(task("colours"), functools.partial(_watch, folder))
     return workloads
