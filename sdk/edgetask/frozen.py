@@ -1,10 +1,13 @@
 """Frozen dataclasses that cost little to define, for records on the way to loading a model."""
 
 import dataclasses
+import functools
 import inspect
 from typing import Any, NoReturn, TypeVar, dataclass_transform
 
 _Record = TypeVar("_Record")
+
+_fields = functools.cache(dataclasses.fields)
 
 
 @dataclass_transform(frozen_default=True)
@@ -42,7 +45,7 @@ class _Signature:
 
 
 def _init(self: Any, *in_order: object, **by_name: object) -> None:
-    fields = dataclasses.fields(self)
+    fields = _fields(self.__class__)
     given = dict(zip((field.name for field in fields), in_order, strict=False), **by_name)
     values = {field.name: given.get(field.name, field.default) for field in fields}
     if (
@@ -60,7 +63,7 @@ def _init(self: Any, *in_order: object, **by_name: object) -> None:
 
 
 def _values(self: Any) -> dict[str, Any]:
-    return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+    return {field.name: getattr(self, field.name) for field in _fields(self.__class__)}
 
 
 def _equal(self: Any, other: object) -> Any:

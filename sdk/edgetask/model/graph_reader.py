@@ -33,11 +33,12 @@ def read_contents(data: Data) -> Contents:
     if (version := root.number(0, "I")) != 3:
         raise FlatBufferError(f"its schema version is {version}, not 3")
     codes = [_operator_code(table) for table in root.tables(1)]
-    buffers = tuple(_buffer(source, table) for table in root.tables(4))
+    # Tuples made from generators are resized, and so pile up in Python's free lists, load by load.
+    buffers = tuple([_buffer(source, table) for table in root.tables(4)])
     return Contents(
         description=root.string(3) or "",
-        graphs=tuple(_graph(source, table, codes) for table in root.tables(2)),
-        signatures=tuple(_signature(table) for table in root.tables(7)),
+        graphs=tuple([_graph(source, table, codes) for table in root.tables(2)]),
+        signatures=tuple([_signature(table) for table in root.tables(7)]),
         buffers=buffers,
         small_buffers={
             number: data[start : start + length]
@@ -76,8 +77,8 @@ def _operator_code(table: Table) -> Operator:
 
 def _graph(source: FlatBuffer, table: Table, codes: list[Operator]) -> Graph:
     return Graph(
-        tuple(_tensor(number, tensor) for number, tensor in enumerate(table.tables(0))),
-        tuple(_operator(source, operator, codes) for operator in table.tables(3)),
+        tuple([_tensor(number, tensor) for number, tensor in enumerate(table.tables(0))]),
+        tuple([_operator(source, operator, codes) for operator in table.tables(3)]),
         table.numbers(1, "i"),
         table.numbers(2, "i"),
     )
@@ -125,7 +126,7 @@ def _options(operator: Table, name: str) -> tuple[tuple[str, int], ...]:
         return ()
     fields = _OPTION_SLOTS[name]
     stated = (slot for slot in table.slots() if slot < len(fields))
-    return tuple((fields[slot][0], table.number(slot, fields[slot][1])) for slot in stated)
+    return tuple([(fields[slot][0], table.number(slot, fields[slot][1])) for slot in stated])
 
 
 def _signature(table: Table) -> Signature:

@@ -98,7 +98,7 @@ def _read_field(table: Table, slot: int, kind: Any) -> Any:
         return table.numbers(slot, code)
     if item is str:
         return tuple(table.strings(slot))
-    return tuple(read_record(child, item) for child in table.tables(slot))
+    return tuple([read_record(child, item) for child in table.tables(slot)])
 
 
 def _write_record(writer: "FlatBufferWriter", record: object) -> int:

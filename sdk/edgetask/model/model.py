@@ -44,8 +44,8 @@ class Model(Closing):
         except FlatBufferError as error:
             raise self._damaged(error) from None
         self.graph = self.contents.graphs[0]
-        self.inputs = tuple(self.graph.tensors[number] for number in self.graph.inputs)
-        self.outputs = tuple(self.graph.tensors[number] for number in self.graph.outputs)
+        self.inputs = tuple([self.graph.tensors[number] for number in self.graph.inputs])
+        self.outputs = tuple([self.graph.tensors[number] for number in self.graph.outputs])
         self.files = PackedFiles(self.file.data, self.contents.extent, self.name)
         self.metadata = self._read_metadata()
         described = self.metadata.subgraph_metadata if self.metadata else ()

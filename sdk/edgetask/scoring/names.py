@@ -51,7 +51,7 @@ def read_names(
         translated = None if translated is files[0] else translated
     else:
         return None
-    names = tuple(name or str(index) for index, name in enumerate(names))
+    names = tuple([name or str(index) for index, name in enumerate(names)])
     if translated is None:
         return ClassNames(names, names)
     shown = dict(enumerate(read_packed(translated)))

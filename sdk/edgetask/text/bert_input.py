@@ -63,7 +63,7 @@ class BertInput:
         return cls(
             tokenizer,
             roles,
-            tuple(np.dtype(tensor.dtype) for tensor in model.inputs),
+            tuple([np.dtype(tensor.dtype) for tensor in model.inputs]),
             max_length or limit or DEFAULT_MAX_LENGTH,
             padded_length,
             tokenizer.cls_id,
