@@ -60,14 +60,15 @@ def run(data: Path) -> None:
         ]:
             model = models[name]
             cases[f"edgetask run, {name}"] = [*command, model, given], python(bare, model, given)
-        commands = {"imports": python(IMPORTS + STOP)}
+        commands = {"imports": python(IMPORTS + STOP), "imports and exit": python(IMPORTS)}
         for name, (ours, bare) in cases.items():
             commands |= {name: ours, f"bare {name}": bare}
         times = whole_commands(commands)
 
-    print(
-        f"\nStart: ms added to a bare script; its imports take {times['imports'].milliseconds:.0f}"
-    )
+    print(f"\nStart: ms added to the imports, which take {times['imports'].milliseconds:.0f}")
     for name in cases:
-        label = f"{name} (bare: {times[f'bare {name}'].milliseconds:.0f})"
-        check(label, added_ms(times[name], times[f"bare {name}"]), TARGET_MS)
+        # A whole command is set against a script that also ends as usual.
+        imports = times["imports" if STOP in str(cases[name][0]) else "imports and exit"]
+        beyond_bare = added_ms(times[name], times[f"bare {name}"])
+        label = f"{name} ({beyond_bare:.0f} beyond a bare script)"
+        check(label, added_ms(times[name], imports), TARGET_MS)
