@@ -3,15 +3,13 @@
 import copy
 import functools
 import os
-import sys
-import time
 import warnings
-from collections.abc import Callable, Iterator
-from types import FrameType
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Self
 
 from edgetask.errors import DeviceError
 from edgetask.files import Closing, expand_home
+from edgetask.forking import finish_imports_before_forks
 from edgetask.model import Model, ModelSource
 from edgetask.options import check_count, check_flag
 from edgetask.runtime import DelegateOption, RuntimeName, Session, WeightCacheOption
@@ -19,7 +17,8 @@ from edgetask.unpickling import Recipe, restore_task
 
 MAX_THREADS = 256
 _FILE_OPTIONS = ("labels", "vocab", "fallback", "weight_cache")
-_IMPORT_PATIENCE = 5.0
+
+finish_imports_before_forks()
 
 
 class Task(Closing):
@@ -145,38 +144,3 @@ def _portable(name: str, value: object) -> object:
     if name in _FILE_OPTIONS and isinstance(value, str | os.PathLike):
         return expand_home(value).absolute()
     return copy.copy(value) if isinstance(value, list | set | dict) else value
-
-
-def _wait_for_imports() -> None:
-    """A first call imports what it needs. A child forked just then would wait for that for ever."""
-    # The others may be waiting for an import of this thread's own.
-    if any(map(_is_import, _stack(sys._getframe()))):
-        return
-    deadline = time.monotonic() + _IMPORT_PATIENCE
-    while any(map(_imports_for_us, sys._current_frames().values())) and time.monotonic() < deadline:
-        time.sleep(0.001)
-
-
-def _imports_for_us(innermost: FrameType) -> bool:
-    """The program's own imports are not ours to wait for: it may spend its whole life in one."""
-    importing = False
-    for frame in _stack(innermost):
-        importing |= _is_import(frame)
-        is_ours = str(frame.f_globals.get("__name__")).partition(".")[0] == "edgetask"
-        if is_ours and (importing or frame.f_code.co_name == "<module>"):
-            return True
-    return False
-
-
-def _is_import(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith("<frozen importlib")
-
-
-def _stack(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame:
-        yield frame
-        frame = frame.f_back
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_wait_for_imports)
