@@ -139,7 +139,7 @@ def show(title: str, timings: Mapping[str, Timings]) -> None:
     print(f"\n{title}")
     for name, timing in timings.items():
         row = f"  {name:<44} {timing.milliseconds:10.3f} ms {timing.peak_mib:7.0f} MiB"
-        if OURS in timings and name != OURS:
+        if name != OURS and OURS in timings and len(timing.seconds) == len(timings[OURS].seconds):
             row += f"   ours / this: {timings[OURS].ratio_to(timing):.3f}"
         print(row)
 
