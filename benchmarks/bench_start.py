@@ -12,7 +12,8 @@ from edgetask_converters import from_huggingface
 IMPORTS = "import sys, numpy, ai_edge_litert.interpreter as runtime"
 # The work that any program would have: the runtime's own, and Pillow's for a photo.
 BARE_LOAD = f"{IMPORTS}; model = runtime.Interpreter(sys.argv[1]); model.allocate_tensors()"
-BARE_RUN = f"{BARE_LOAD}; model.invoke()"
+ZEROS = "[model.tensor(each['index'])().fill(0) for each in model.get_input_details()]"
+BARE_RUN = f"{BARE_LOAD}; {ZEROS}; model.invoke()"
 BARE_PHOTO = f"{BARE_RUN}; from PIL import Image; Image.open(sys.argv[2]).load()"
 LOAD = "import sys, edgetask; task = edgetask.load(sys.argv[1], threads=1)"
 # Python's exit is part of a command, but not of a load.
