@@ -24,7 +24,7 @@ def bare_invoke(model, picture):
     interpreter.allocate_tensors()
     (detail,) = interpreter.get_input_details()
     resized = Image.fromarray(source(picture)).resize(tuple(detail["shape"][2:0:-1]))
-    interpreter.set_tensor(detail["index"], np.asarray(resized)[None])
+    interpreter.set_tensor(detail["index"], np.asarray(resized, detail["dtype"])[None])
     return interpreter.invoke
 
 
