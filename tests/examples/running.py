@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -39,7 +40,12 @@ def run(script, *arguments, stdin=b"", **variables):
 
 @contextlib.contextmanager
 def started(words, **variables):
-    with subprocess.Popen(words, env={**os.environ, **variables}) as process:
+    with subprocess.Popen(
+        words,
+        env={**os.environ, **variables},
+        # Tests that a shell has put in the background would pass on its ignoring of Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         try:
             yield process
         finally:
