@@ -1,7 +1,6 @@
 """One output of a classifier, with all that it takes to decode it settled at load."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -112,7 +111,8 @@ class ClassifierHead:
         scores = self.scores(outputs)
         return scores, self.selection.rank(scores), *self.names
 
-    @cached_property
+    # Not a cached_property: in Python 3.11 that takes a lock, which a forked child could inherit.
+    @property
     def _ranks_as_list(self) -> bool:
         """For a few plain probabilities, NumPy's calls can outlast the model's inference."""
         return (
