@@ -147,6 +147,7 @@ DAMAGED = {
     "positive scale for 'x'": lambda: tensor_with(add(), 0, quantization=None),
     "positive scale for 't1'": lambda: scaled(add("SUB"), 1, -0.5),
     "too far apart": lambda: scaled(add(), -1, 1e-9),
+    "output scale that is too large": lambda: scaled(add(), -1, 1e38),
     "QUANTIZE .* positive scale": lambda: scaled(quantize(), -1, 0.0),
     "zero point 128 for int8": lambda: scaled(quantize(), -1, 0.5, 128),
     "cannot make uint8 of float32": lambda: tensor_with(reshape(), -1, dtype="uint8"),

@@ -124,6 +124,9 @@ def _rescaled_sum(node: _Node) -> None:
         first, second, output = (_scale(node, tensor) for tensor in operands)
         if 2 * max(first, second) >= output * (1 << 20):
             raise node.fault("has scales that are too far apart")
+        # They work that factor out in float32, where it would become zero.
+        if output * (1 << 20) >= 2.0**127:
+            raise node.fault("has an output scale that is too large")
 
 
 def _quantization(node: _Node) -> None:
